@@ -1,0 +1,31 @@
+PYTHON ?= python3
+# pyproject.toml accepts a range. This is the release that the tests and figures were run on.
+TORCH ?= torch==2.13.0
+
+BIN := .venv/bin
+PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+
+.PHONY: run install test lint format
+
+run: install
+	$(BIN)/rewardlearn train
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml $(PLUGINS:%=%/pyproject.toml)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install "$(TORCH)" -e ".[dev]" $(PLUGINS:%=-e %)
+	touch $@
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src $(PLUGINS:%=%/src)
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .

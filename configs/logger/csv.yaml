@@ -1,0 +1,2 @@
+# metrics.csv in the run folder.
+name: csv

@@ -1,0 +1,2 @@
+accelerator: cpu
+devices: 1

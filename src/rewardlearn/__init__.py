@@ -1,0 +1,60 @@
+"""Train a policy from success or failure alone, and learn which successes to trust.
+
+The public API is imported on first use, so that ``rewardlearn --help`` does not wait for torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rewardlearn.core.batch import Batch as Batch
+    from rewardlearn.core.features import FeatureSet as FeatureSet
+    from rewardlearn.core.groups import Groups as Groups
+    from rewardlearn.core.objectives import Objective as Objective
+    from rewardlearn.core.policy import Hypothesis as Hypothesis
+    from rewardlearn.core.policy import Policy as Policy
+    from rewardlearn.core.policy import PolicyOutput as PolicyOutput
+    from rewardlearn.core.positionwise import PositionwisePolicy as PositionwisePolicy
+    from rewardlearn.core.rewards import Reward as Reward
+    from rewardlearn.core.task import Context as Context
+    from rewardlearn.core.task import Task as Task
+    from rewardlearn.core.task import Trajectory as Trajectory
+    from rewardlearn.errors import InputError as InputError
+    from rewardlearn.errors import RewardLearnError as RewardLearnError
+    from rewardlearn.errors import TrainingError as TrainingError
+    from rewardlearn.methods import Method as Method
+    from rewardlearn.runs.run import Run as Run
+    from rewardlearn.runs.stage import Stage as Stage
+    from rewardlearn.runs.trained import TrainedRun as TrainedRun
+    from rewardlearn.runs.trained import load_run as load_run
+    from rewardlearn.runs.trained import score as score
+    from rewardlearn.training.pipeline import explore as explore
+    from rewardlearn.training.pipeline import train as train
+
+_EXPORTS = {
+    "core.batch": ("Batch",),
+    "core.features": ("FeatureSet",),
+    "core.groups": ("Groups",),
+    "core.objectives": ("Objective",),
+    "core.policy": ("Hypothesis", "Policy", "PolicyOutput"),
+    "core.positionwise": ("PositionwisePolicy",),
+    "core.rewards": ("Reward",),
+    "core.task": ("Context", "Task", "Trajectory"),
+    "errors": ("InputError", "RewardLearnError", "TrainingError"),
+    "methods": ("Method",),
+    "runs.run": ("Run",),
+    "runs.stage": ("Stage",),
+    "runs.trained": ("TrainedRun", "load_run", "score"),
+    "training.pipeline": ("explore", "train"),
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -1,0 +1,6 @@
+"""``python -m rewardlearn``."""
+
+from rewardlearn.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Choose a command, run it, and turn a user's mistake into one message."""
+
+import argparse
+import importlib
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+
+from rewardlearn.errors import InputError, RewardLearnError, unknown
+
+COMMANDS = {
+    "train": "train a policy and its reward; takes KEY=VALUE overrides",
+    "explore": "fill the buffers and save them; takes KEY=VALUE overrides",
+    "evaluate": "measure a trained run on a split or on a file of questions",
+    "score": "judge a file of predictions by a benchmark's official rules",
+    "plugins": "list the installed tasks, methods, policies and other parts",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run the command line. A command's module, and so torch, loads only once it is chosen."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments or arguments[0].startswith("-"):
+        _parser().parse_args(arguments or ["--help"])
+    command, *rest = arguments
+    _set_up_output()
+    try:
+        if command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+        importlib.import_module(f"rewardlearn.cli.{command}").main(rest)
+        sys.stdout.flush()
+    except RewardLearnError as error:
+        print(f"rewardlearn: error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # as with `| head`; Python would try to flush once more on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rewardlearn",
+        description="Train a policy from success or failure, and learn which successes to trust.",
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("rewardlearn"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _set_up_output() -> None:
+    logger = logging.getLogger("rewardlearn")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that has no arrows must not crash
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,0 +1,148 @@
+"""Compose Hydra overrides into plain settings, for each job of a command.
+
+Hydra parses the overrides, merges presets and runs sweeps. It is told to accept every key,
+because a part's arguments are known only once the part is imported: `rewardlearn.train` checks
+them, and fills in the defaults, just as it does for a caller in Python.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rewardlearn import registry
+from rewardlearn.errors import InputError, unknown
+
+Job = Callable[[dict[str, Any]], float | None]
+
+REGISTERED_GROUPS = ("task", "method", "policy", "objective", "reward")
+PRESET_GROUPS = ("experiment", "trainer", "logger")
+PATH_KEYS = ("run_dir", "data_path", "init_from", "buffers")
+_FLAGS_WITH_VALUE = (
+    "--cfg",
+    "-c",
+    "--config-dir",
+    "-cd",
+    "--config-name",
+    "-cn",
+    "--package",
+    "-p",
+)
+
+
+def config_dir() -> Path:
+    """Find the shipped configs: inside an installed package, or else in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    installed = package / "configs"
+    return installed if installed.is_dir() else package.parents[1] / "configs"
+
+
+def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
+    """Call ``job`` with the settings of each run that ``arguments`` ask for."""
+    flags, overrides = _separate(arguments)
+    for flag in ("--cfg", "-c"):
+        if flag in flags:  # Hydra's own would show the overrides, but not the defaults under them
+            del flags[flags.index(flag) : flags.index(flag) + 2]
+            job = _print_config
+    real_argv = sys.argv
+
+    def run(config: DictConfig) -> float | None:
+        settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        if HydraConfig.get().mode == RunMode.MULTIRUN and not settings.get("run_dir"):
+            settings["run_dir"] = HydraConfig.get().runtime.output_dir
+        # Lightning starts further ranks by running sys.argv again.
+        with mock.patch.object(sys, "argv", real_argv):
+            return job(settings)
+
+    try:
+        sweeping = "-m" in flags or "--multirun" in flags
+        overrides = [_translate(override, sweeping) for override in overrides]
+        _offer_registered_names(overrides)
+        with (
+            mock.patch.object(sys, "argv", [f"rewardlearn {command}", *flags, *overrides]),
+            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # or Hydra prints, and exits 1
+        ):
+            hydra.main(str(config_dir()), "config", version_base="1.3")(run)()
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise _explain(error) from error
+
+
+def _separate(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Put Hydra's flags, with their values, apart: it refuses one between two overrides."""
+    flags: list[str] = []
+    overrides: list[str] = []
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        is_flag = argument.startswith("-") or previous in _FLAGS_WITH_VALUE
+        (flags if is_flag else overrides).append(argument)
+    return flags, overrides
+
+
+def _translate(override: str, sweeping: bool) -> str:
+    key, equals, value = override.partition("=")
+    if key.startswith(("~", "hydra.", "hydra/")):
+        return override
+    if not equals:
+        raise InputError(f"{override!r} is not an override; write KEY=VALUE, such as task=maze")
+    key = key.lstrip("+")
+    if key in (*REGISTERED_GROUPS, *PRESET_GROUPS):
+        return f"{key}={value}"
+    if key in PATH_KEYS and value != "null" and not value.startswith(("'", '"')):
+        # Hydra's grammar has no room for much of what paths hold.
+        paths = value.split(",") if sweeping else [value]
+        value = ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+    if key == "run_dir" and sweeping and "${" not in value:
+        return f"hydra.sweep.dir={value}"
+    return f"++{'features.names' if key == 'features' else key}={value}"
+
+
+def _offer_registered_names(overrides: Sequence[str]) -> None:
+    """Make each installed name a Hydra option, and each typed one, for the registry to judge."""
+    names = [(kind, entry.name) for kind in REGISTERED_GROUPS for entry in registry.entries(kind)]
+    for override in OverridesParser.create().parse_overrides(list(overrides)):
+        if override.key_or_group in REGISTERED_GROUPS and not override.is_delete():
+            sweep = override.is_choice_sweep()
+            values = override.sweep_string_iterator() if sweep else [override.value()]
+            names += [(override.key_or_group, str(value)) for value in values]
+    for kind, name in names:
+        ConfigStore.instance().store(name, {"name": name}, group=kind)
+
+
+def _print_config(settings: dict[str, Any]) -> None:
+    from rewardlearn.runs.catalog import Catalog
+    from rewardlearn.training.pipeline import plan
+
+    config, _ = plan(settings, Catalog())
+    print(yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), end="")
+
+
+def _explain(error: Exception) -> InputError:
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file and error.options:
+        group, _, name = error.missing_cfg_file.partition("/")
+        return unknown(group, name, error.options)
+    if isinstance(error, OverrideParseException):
+        typed = error.override.lstrip("+")
+        return InputError(
+            f"cannot read the override {typed!r}; a value may need quotes: KEY=\"'…'\""
+        )
+    if "Ambiguous value" in str(error):
+        return InputError(
+            str(error).splitlines()[0].replace("++", "")
+            + ". For a sweep add -m; for a list write KEY=[a,b]."
+        )
+    cause = f" ({str(error.__cause__).splitlines()[0]})" if error.__cause__ else ""
+    return InputError(
+        " ".join(str(error).replace("++", "").split("\n    full_key")[0].split()) + cause
+    )

@@ -1,0 +1,1 @@
+"""Interfaces and maths, on torch alone."""

@@ -1,0 +1,95 @@
+"""A flat batch of buffered and freshly sampled trajectories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.groups import Groups
+from rewardlearn.core.task import Context, Trajectory
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A trajectory that the policy drew, and the verifier's verdict."""
+
+    trajectory: Trajectory
+    success: bool
+
+
+@dataclass(frozen=True)
+class Batch:
+    """``N`` trajectories of ``C`` contexts, each of which has at least one.
+
+    Attributes:
+        contexts: The ``C`` contexts.
+        trajectories: Each context's trajectories. The tensors follow this order, flattened.
+        groups: The context of each trajectory.
+        success: ``[N]`` the verifier's verdicts.
+        in_buffer: ``[N]`` true for a buffered success, false for a fresh sample.
+        length: ``[N]`` the number of actions.
+    """
+
+    contexts: Sequence[Context]
+    trajectories: Sequence[Sequence[Trajectory]]
+    groups: Groups
+    success: Tensor
+    in_buffer: Tensor
+    length: Tensor
+
+    def __len__(self) -> int:
+        return len(self.success)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What one context brings to a batch: its buffer, unless that is left out, and samples."""
+
+    buffer: Buffer
+    samples: Sequence[Sample] = ()
+    with_buffer: bool = True
+
+    @property
+    def buffered(self) -> Sequence[Trajectory]:
+        """The buffered trajectories that take part."""
+        return self.buffer.trajectories if self.with_buffer else ()
+
+
+def make_batch(selections: Sequence[Selection], device: torch.device) -> Batch:
+    """Flatten ``selections``, leaving out contexts that bring nothing."""
+    contexts, trajectories, success, in_buffer = [], [], [], []
+    for selection in selections:
+        buffered, samples = selection.buffered, selection.samples
+        if buffered or samples:
+            contexts.append(selection.buffer.context)
+            trajectories.append([*buffered, *(sample.trajectory for sample in samples)])
+            success += [True] * len(buffered) + [sample.success for sample in samples]
+            in_buffer += [True] * len(buffered) + [False] * len(samples)
+    lengths = np.fromiter(map(len, chain.from_iterable(trajectories)), np.int64)
+    return Batch(
+        contexts,
+        trajectories,
+        Groups.from_sizes([len(group) for group in trajectories], device),
+        success=torch.from_numpy(np.array(success, bool)).to(device),
+        in_buffer=torch.from_numpy(np.array(in_buffer, bool)).to(device),
+        length=torch.from_numpy(lengths).to(device),
+    )
+
+
+def batch_features(selections: Sequence[Selection], featurizer: Featurizer) -> Tensor:
+    """Return the ``[N, F]`` features in `make_batch`'s order. A failure's are zero."""
+    blank = np.zeros((1, len(featurizer.names)), np.float32)
+    rows: list[Rows] = [blank[:0]]
+    for selection in selections:
+        if selection.buffered:
+            rows.append(selection.buffer.features())
+        rows += [
+            featurizer(selection.buffer.context, [sample.trajectory]) if sample.success else blank
+            for sample in selection.samples
+        ]
+    return torch.from_numpy(np.concatenate(rows))

@@ -1,0 +1,95 @@
+"""The successes found so far, for each context of a split."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.task import Context, Trajectory
+
+
+class Buffer:
+    """One context's distinct successes.
+
+    Attributes:
+        context: What the trajectories answer.
+        trajectories: The successes, oldest first. Change them through `add`.
+        origins: Where each came from, such as ``search``, ``sample`` or ``gold``.
+        revision: Rises with every change.
+    """
+
+    def __init__(self, context: Context, capacity: int, featurizer: Featurizer) -> None:
+        self.context = context
+        self.trajectories: list[Trajectory] = []
+        self.origins: list[str] = []
+        self.revision = 0
+        self._capacity = capacity
+        self._featurizer = featurizer
+        self._rows: Rows = np.zeros((0, len(featurizer.names)), np.float32)
+
+    def __len__(self) -> int:
+        return len(self.trajectories)
+
+    def __contains__(self, trajectory: Trajectory) -> bool:
+        return trajectory in self.trajectories
+
+    def add(self, trajectory: Trajectory, origin: str) -> None:
+        """Admit a new success. A full buffer drops its longest, the newest among equals."""
+        if trajectory in self:
+            return
+        if len(self) >= self._capacity:
+            longest = max(range(len(self)), key=lambda i: (len(self.trajectories[i]), i))
+            if len(trajectory) >= len(self.trajectories[longest]):
+                return
+            del self.trajectories[longest], self.origins[longest]
+            if longest < len(self._rows):
+                self._rows = np.delete(self._rows, longest, axis=0)
+        self.trajectories.append(trajectory)
+        self.origins.append(origin)
+        self.revision += 1
+
+    def features(self) -> Rows:
+        """Return ``[len(self), F]`` features, computing each trajectory's on first use."""
+        if missing := self.trajectories[len(self._rows) :]:
+            self._rows = np.concatenate([self._rows, self._featurizer(self.context, missing)])
+        return self._rows
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """A sampled success, on its way to the buffer of every rank."""
+
+    context_id: str
+    trajectory: Trajectory
+
+
+class Buffers:
+    """A buffer for each context of a split. One that is still empty is kept, to be explored."""
+
+    def __init__(self, contexts: Sequence[Context], capacity: int, featurizer: Featurizer) -> None:
+        self._buffers = [Buffer(context, capacity, featurizer) for context in contexts]
+        self._by_id = {buffer.context.id: buffer for buffer in self._buffers}
+
+    def __len__(self) -> int:
+        return len(self._buffers)
+
+    def __iter__(self) -> Iterator[Buffer]:
+        return iter(self._buffers)
+
+    def __getitem__(self, position: int) -> Buffer:
+        return self._buffers[position]
+
+    def find(self, context_id: str) -> Buffer | None:
+        """Return a context's buffer, if the context is in this split."""
+        return self._by_id.get(context_id)
+
+    def admit(self, discoveries: Iterable[Discovery]) -> None:
+        """Add sampled successes to their buffers."""
+        for discovery in discoveries:
+            self._by_id[discovery.context_id].add(discovery.trajectory, "sample")
+
+    def statistics(self) -> dict[str, int]:
+        """Count the contexts, those with no success, and the successes."""
+        sizes = [len(buffer) for buffer in self]
+        return {"contexts": len(sizes), "no_success": sizes.count(0), "trajectories": sum(sizes)}

@@ -1,0 +1,74 @@
+"""The contrastive start: fit a reward to tell successes from failures, before any training.
+
+A one-step meta-gradient mostly confirms the success that the policy already favours. Failures
+carry a signal that does not depend on the policy, and needs no gold.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.features import Featurizer
+from rewardlearn.core.groups import Groups
+from rewardlearn.core.rewards import Reward
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Trajectory
+from rewardlearn.progress import track
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """``[N, F]`` features of successes and failures, with ``[N]`` verdicts and their contexts."""
+
+    features: Tensor
+    success: Tensor
+    groups: Groups
+
+
+def contrastive_loss(score: Tensor, success: Tensor, groups: Groups) -> Tensor:
+    """Average ``logsumexp(s over all) - logsumexp(s over successes)`` over the contexts.
+
+    It asks only that *some* success outscore the failures, so lucky ones are free to score low.
+    """
+    everything = torch.ones_like(success)
+    return (groups.logsumexp(score, everything) - groups.logsumexp(score, success)).mean()
+
+
+def gather_contrasts(
+    buffers: Sequence[Buffer], explorer: Explorer, featurizer: Featurizer, count: int, seed: int
+) -> Contrasts:
+    """Set up to ``count`` failures beside each of ``buffers``, none of which may be empty."""
+    rows, success, sizes = [], [], []
+    for buffer in track(buffers, "failures", len(buffers)):
+        failures = _failures(buffer, explorer, count, seed)
+        rows += [buffer.features(), featurizer(buffer.context, failures)]
+        success += [True] * len(buffer) + [False] * len(failures)
+        sizes.append(len(buffer) + len(failures))
+    features = torch.from_numpy(np.concatenate(rows))
+    return Contrasts(features, torch.tensor(success), Groups.from_sizes(sizes))
+
+
+def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequence[Trajectory]:
+    task, context = explorer.task, buffer.context
+    rng = random.Random(derive_seed(seed, context.id))
+    given = task.failures(context, buffer.trajectories, count, rng)
+    if given is not None:
+        return given
+    drawn = (task.truncate(context, draw) for draw in explorer.draw([context], count, seed)[0])
+    return [each for each in dict.fromkeys(drawn) if not task.verify(context, each)]
+
+
+def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, lr: float) -> None:
+    """Minimise `contrastive_loss` by full-batch Adam."""
+    features = contrasts.features.to(next(reward.parameters()))
+    optimizer = torch.optim.Adam(reward.parameters(), lr)
+    for _ in track(range(steps), "contrastive start", steps):
+        contrastive_loss(reward(features), contrasts.success, contrasts.groups).backward()
+        optimizer.step()
+        optimizer.zero_grad()

@@ -1,0 +1,71 @@
+"""Sample the policy: for an objective's fresh samples, and to find new successes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from rewardlearn.core.batch import Sample, Selection
+from rewardlearn.core.buffers import Buffer, Discovery
+from rewardlearn.core.objectives import Objective
+from rewardlearn.core.policy import Policy, without_dropout
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Context, Task, Trajectory
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Draws trajectories from a policy and has a task judge them."""
+
+    task: Task[Any]
+    policy: Policy[Any]
+
+    def draw(self, contexts: Sequence[Context], count: int, seed: int) -> list[list[Trajectory]]:
+        """Sample without dropout. A context's draws do not depend on the others in the batch."""
+        if not count or not contexts:
+            return [[] for _ in contexts]
+        seeds = [derive_seed(seed, context.id) for context in contexts]
+        with torch.no_grad(), without_dropout(self.policy):
+            return self.policy.sample(contexts, count, seeds)
+
+    def discover(self, buffers: Sequence[Buffer], count: int, seed: int) -> list[Discovery]:
+        """Return the new successes among ``count`` samples for each buffer's context."""
+        drawn = self.draw([buffer.context for buffer in buffers], count, seed)
+        return [
+            Discovery(buffer.context.id, sample.trajectory)
+            for buffer, draws in zip(buffers, drawn, strict=True)
+            for sample in self._judge(buffer, list(dict.fromkeys(draws)), count, reject=True)
+            if sample.success
+        ]
+
+    def select(self, buffers: Sequence[Buffer], objective: Objective, seed: int) -> list[Selection]:
+        """Gather what ``objective`` weighs: each buffer, and samples from outside it."""
+        wanted, reject = objective.samples, objective.uses_buffer
+        drawn = self.draw([buffer.context for buffer in buffers], wanted * objective.tries, seed)
+        return [
+            Selection(buffer, self._judge(buffer, draws, wanted, reject), with_buffer=reject)
+            for buffer, draws in zip(buffers, drawn, strict=True)
+        ]
+
+    def _judge(
+        self, buffer: Buffer, draws: Sequence[Trajectory], wanted: int, reject: bool
+    ) -> list[Sample]:
+        samples: list[Sample] = []
+        for draw in draws:
+            trajectory = self.task.truncate(buffer.context, draw)
+            if not (reject and trajectory in buffer):
+                samples.append(Sample(trajectory, self.task.verify(buffer.context, trajectory)))
+                if len(samples) == wanted:
+                    break
+        return samples
+
+
+def discoveries(selections: Sequence[Selection]) -> list[Discovery]:
+    """List the successes among the fresh samples of ``selections``."""
+    return [
+        Discovery(selection.buffer.context.id, sample.trajectory)
+        for selection in selections
+        for sample in selection.samples
+        if sample.success
+    ]

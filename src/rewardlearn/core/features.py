@@ -1,0 +1,77 @@
+"""Named numbers that describe a trajectory in its context: the auxiliary reward's input."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rewardlearn.core.task import Context, ContextT, Trajectory
+from rewardlearn.errors import InputError
+
+Rows = NDArray[np.float32]
+
+
+class FeatureSet(ABC, Generic[ContextT]):
+    """Some features that are computed together.
+
+    Attributes:
+        names: One name for each feature.
+        bounded: Whether the values stay within about [-1, 1]. If not, they are standardised on
+            the training buffers.
+    """
+
+    names: Sequence[str]
+    bounded: bool = True
+
+    @abstractmethod
+    def __call__(self, context: ContextT, trajectories: Sequence[Trajectory]) -> ArrayLike:
+        """Return ``[len(trajectories), len(names)]`` numbers; a row depends on no other row."""
+
+
+class Featurizer:
+    """Concatenates feature sets, checks what they return, and standardises the unbounded ones."""
+
+    def __init__(self, sets: Sequence[FeatureSet[Any]]) -> None:
+        self.sets = tuple(sets)
+        self.names = tuple(name for features in sets for name in features.names)
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"features: the name {repeated[0]!r} is given to two features")
+        self.mean: Rows = np.zeros(len(self.names), np.float32)
+        self.scale: Rows = np.ones(len(self.names), np.float32)
+
+    def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
+        """Return the ``[len(trajectories), len(names)]`` features, standardised."""
+        return (self._raw(context, trajectories) - self.mean) / self.scale
+
+    def fit(self, examples: Iterable[tuple[Context, Sequence[Trajectory]]]) -> None:
+        """Set the mean and the scale of each unbounded feature from training trajectories."""
+        unbounded = np.array([not each.bounded for each in self.sets for _ in each.names], bool)
+        if unbounded.any():
+            rows = np.concatenate([self._raw(*example) for example in examples]).astype(np.float64)
+            deviation = rows.std(0)
+            self.mean = np.where(unbounded, rows.mean(0), 0).astype(np.float32)
+            self.scale = np.where(unbounded & (deviation > 0), deviation, 1).astype(np.float32)
+
+    def _raw(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
+        if not trajectories or not self.sets:
+            return np.zeros((len(trajectories), len(self.names)), np.float32)
+        return np.concatenate([_checked(each, context, trajectories) for each in self.sets], axis=1)
+
+
+def _checked(
+    features: FeatureSet[Any], context: Context, trajectories: Sequence[Trajectory]
+) -> Rows:
+    rows = np.asarray(features(context, trajectories), np.float32)
+    expected = (len(trajectories), len(features.names))
+    if rows.shape != expected:
+        raise InputError(
+            f"{type(features).__name__} gave shape {rows.shape} for context {context.id}; "
+            f"expected {expected}: a row for each trajectory, a column for each name"
+        )
+    if not np.isfinite(rows).all():
+        name = features.names[np.nonzero(~np.isfinite(rows))[1][0]]
+        raise InputError(f"the feature {name!r} is not finite for context {context.id}")
+    return rows

@@ -1,0 +1,163 @@
+"""Objectives: pure functions that give each trajectory its weight ``w`` in the policy's loss.
+
+    loss = -sum_i w_i * log p(a_i | x_i) - tau * entropy
+
+Below, ``p`` is the detached probability of a trajectory and ``P`` its sum over a buffer ``B``.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from rewardlearn.core.batch import Batch
+from rewardlearn.core.weighting import WEIGHTINGS
+from rewardlearn.errors import InputError, check_range, unknown
+
+
+class Objective(ABC):
+    """Weighs trajectories, given the policy's log-probabilities and the reward's scores.
+
+    Attributes:
+        samples: The fresh samples needed for each context.
+        tries: The draws allowed for each of them. If the buffer is used, a draw that is already
+            in it is rejected.
+        uses_buffer: Whether the batch should hold the buffered successes.
+        weightings: The ways of using a score that make sense here.
+        differentiable: Whether the weights have a gradient in the score, as MeRL needs.
+        weighting: The way in use; see `under`.
+        entropy: The coefficient ``tau``; see `under`.
+    """
+
+    samples: int = 0
+    tries: int = 1
+    uses_buffer: bool = True
+    weightings: tuple[str, ...] = ("none", "linear", "softmax", "paper_softmax")
+    differentiable: bool = True
+    weighting: str = "none"
+    entropy: float = 0.0
+
+    @abstractmethod
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        """Weigh a batch.
+
+        Args:
+            log_prob: ``[N]`` detached log-probabilities, summed over actions.
+            score: ``[N]`` the auxiliary reward's scores.
+            batch: The groups, verdicts and lengths of the trajectories.
+
+        Returns:
+            ``[N]`` weights.
+        """
+
+    def under(self, weighting: str, entropy: float = 0.0) -> Self:
+        """Return a copy that uses the score by ``weighting``, refusing a senseless pairing."""
+        if weighting not in WEIGHTINGS:
+            raise unknown("weighting", weighting, WEIGHTINGS)
+        if weighting not in self.weightings:
+            raise InputError(
+                f"weighting={weighting} does not go with the objective {type(self).__name__}, "
+                f"which takes weighting={' or '.join(self.weightings)}"
+            )
+        configured = copy.copy(self)
+        configured.weighting, configured.entropy = weighting, entropy
+        return configured
+
+    def multiplier(self, score: Tensor, batch: Batch) -> Tensor:
+        """``[N]`` what the score makes of a success under the weighting; zero for a failure."""
+        return WEIGHTINGS[self.weighting](score, batch) * batch.success
+
+    def posterior(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        """``[N]`` ``p / P`` in each buffer, or ``softmax(log p + s)`` under that weighting."""
+        logits = log_prob + score if self.weighting == "posterior" else log_prob
+        return batch.groups.softmax(logits, batch.in_buffer)
+
+    def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:
+        """``[N]`` the coefficient of each trajectory's entropy: ``tau``, shared in its context."""
+        return self.entropy * batch.groups.share(torch.ones_like(log_prob))
+
+
+class IML(Objective):
+    """Iterative maximum likelihood: ``1 / len(B)``. It covers modes, so it explores well."""
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        return batch.groups.share(batch.in_buffer.to(log_prob)) * self.multiplier(score, batch)
+
+
+class MML(Objective):
+    """Maximum marginal likelihood (Guu et al., 2017): ``p / P``, the gradient of ``log P``."""
+
+    weightings = (*Objective.weightings, "posterior")
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        return self.posterior(log_prob, score, batch) * self.multiplier(score, batch)
+
+
+class HardEM(Objective):
+    """Hard EM (Min et al., 2019): all weight on ``argmax(log p + s)``, split among ties."""
+
+    weightings = ("none", "posterior")
+    differentiable = False
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        groups, posterior = batch.groups, self.posterior(log_prob, score, batch)
+        best = posterior == groups.spread(groups.max(posterior, batch.in_buffer))
+        return groups.share(best.to(log_prob))
+
+
+class MAPO(Objective):
+    """Memory augmented policy optimization (Liang et al., 2018).
+
+    The expected return is a sum over the buffer, which has weight ``max(P, clip)``, plus an
+    expectation outside it, which is sampled and has the rest.
+
+    Args:
+        clip: The least weight of a buffer. It gets a young policy going; zero is unbiased.
+        samples: The samples from outside the buffer, for each context.
+        tries: The draws allowed for each sample. Running out loses a term of at most ``1 - P``
+            with probability ``P ** tries``.
+    """
+
+    weightings = (*Objective.weightings, "posterior")
+
+    def __init__(self, clip: float = 0.1, samples: int = 1, tries: int = 8) -> None:
+        check_range("clip", clip, 0, 1)
+        check_range("samples", samples, 0)
+        check_range("tries", tries, 1)
+        self.clip, self.samples, self.tries = clip, samples, tries
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        groups = batch.groups
+        mass = groups.logsumexp(log_prob, batch.in_buffer).exp().clamp(self.clip, 1)
+        mass = groups.spread(mass * (groups.sum(batch.in_buffer.long()) > 0))
+        inside = mass * self.posterior(log_prob, score, batch)
+        outside = (1 - mass) * groups.share((~batch.in_buffer).to(log_prob))
+        return (inside + outside) * self.multiplier(score, batch)
+
+
+class RER(Objective):
+    """Regularised expected return, by REINFORCE (Williams, 1992): no buffer, only samples.
+
+    A sample's return is ``success - tau * log p``. Its baseline is the mean return of the
+    context's other samples.
+
+    Args:
+        samples: The on-policy samples for each context.
+    """
+
+    uses_buffer = False
+
+    def __init__(self, samples: int = 8) -> None:
+        check_range("samples", samples, 1)
+        self.samples = samples
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        returns = self.multiplier(score, batch) - self.entropy * log_prob
+        others = batch.groups.spread(batch.groups.sum(returns)) - returns
+        return (returns - others / max(self.samples - 1, 1)) / self.samples
+
+    def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:
+        """Zero, because the return holds the entropy already."""
+        return torch.zeros_like(log_prob)

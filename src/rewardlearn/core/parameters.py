@@ -1,0 +1,55 @@
+"""A module's trainable parameters, and their gradients, as one flat vector."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class FlatParameters:
+    """Moves between a module's named parameters and a vector that is easy to clip and reduce."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.named = {name: p for name, p in module.named_parameters() if p.requires_grad}
+
+    def zeros(self) -> Tensor:
+        """Make the gradient of a rank that has nothing to add."""
+        return torch.cat([p.new_zeros(p.numel()) for p in self.named.values()])
+
+    def vector(self) -> Tensor:
+        """Copy the parameters, detached."""
+        return torch.cat([p.detach().flatten() for p in self.named.values()])
+
+    def split(self, vector: Tensor) -> dict[str, Tensor]:
+        """View a vector in the parameters' shapes, by name."""
+        pieces = vector.split([p.numel() for p in self.named.values()])
+        pairs = zip(self.named.items(), pieces, strict=True)
+        return {name: piece.view_as(p) for (name, p), piece in pairs}
+
+    def gradient(
+        self, outputs: Sequence[Tensor], weights: Sequence[Tensor], *, create_graph: bool = False
+    ) -> Tensor:
+        """Differentiate the sum of ``outputs`` times ``weights``. No ``.grad`` is touched."""
+        live = [i for i, output in enumerate(outputs) if output.requires_grad]
+        if not live:
+            return self.zeros()
+        gradients = torch.autograd.grad(
+            [outputs[i] for i in live],
+            list(self.named.values()),
+            [weights[i] for i in live],
+            create_graph=create_graph,
+            materialize_grads=True,
+        )
+        return torch.cat([gradient.flatten() for gradient in gradients])
+
+    def set_gradient(self, gradient: Tensor) -> None:
+        """Hand a flat gradient to the optimizer, as each parameter's ``.grad``."""
+        for name, piece in self.split(gradient).items():
+            self.named[name].grad = piece
+
+
+def clip_to_norm(gradient: Tensor, max_norm: float | None) -> Tensor:
+    """Scale ``gradient`` down to ``max_norm``, if it is longer."""
+    if max_norm is None:
+        return gradient
+    return gradient * (max_norm / gradient.norm().clamp(min=max_norm))

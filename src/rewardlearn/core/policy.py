@@ -1,0 +1,80 @@
+"""What a policy must do: score given trajectories, sample, and search with a beam."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import torch
+from torch import Tensor, nn
+
+from rewardlearn.core.task import ContextT, Trajectory
+
+
+@dataclass(frozen=True)
+class PolicyOutput:
+    """A policy's view of ``N`` trajectories.
+
+    Attributes:
+        log_prob: ``[N]`` log-probabilities, summed over actions.
+        entropy: ``[N]`` entropies of the distributions along each trajectory, summed.
+    """
+
+    log_prob: Tensor
+    entropy: Tensor
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A trajectory from beam search."""
+
+    trajectory: Trajectory
+    log_prob: float
+
+
+class Policy(nn.Module, ABC, Generic[ContextT]):
+    """A distribution over trajectories, given a context.
+
+    A constructor that names ``vocabulary`` is given the task's, or the checkpoint's.
+    """
+
+    @property
+    def device(self) -> torch.device:
+        """Where the parameters are."""
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def collate(
+        self, contexts: Sequence[ContextT], trajectories: Sequence[Sequence[Trajectory]]
+    ) -> Any:
+        """Prepare the input of `forward`, given each context's trajectories.
+
+        A meta step runs `forward` several times on one result, under different parameters, so
+        all work that needs no parameters belongs here, and none that does.
+        """
+
+    @abstractmethod
+    def forward(self, inputs: Any) -> PolicyOutput:
+        """Score the collated trajectories: the first context's, then the second's, and so on."""
+
+    @abstractmethod
+    def sample(
+        self, contexts: Sequence[ContextT], count: int, seeds: Sequence[int]
+    ) -> list[list[Trajectory]]:
+        """Draw ``count`` independent trajectories for each context, from that context's seed."""
+
+    @abstractmethod
+    def beam_search(self, contexts: Sequence[ContextT], width: int) -> list[list[Hypothesis]]:
+        """Find up to ``width`` likely trajectories for each context, likeliest first."""
+
+
+@contextmanager
+def without_dropout(module: nn.Module) -> Iterator[None]:
+    """Put ``module`` in evaluation mode for the length of a block."""
+    was_training = module.training
+    module.eval()
+    try:
+        yield
+    finally:
+        module.train(was_training)

@@ -1,0 +1,75 @@
+"""Auxiliary rewards: modules that turn features into a score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from rewardlearn.errors import check_range
+
+
+class Reward(nn.Module, ABC):
+    """A score for each trajectory. A constructor that names ``names`` is given the features'."""
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Tensor:
+        """Map ``[N, F]`` features to ``[N]`` scores."""
+
+    @abstractmethod
+    def named_weights(self) -> Mapping[str, Tensor]:
+        """Give the scalars that a person can read, by name, as views into the parameters."""
+
+    def weights(self) -> dict[str, float]:
+        """Give the named weights as plain numbers."""
+        return {name: weight.item() for name, weight in self.named_weights().items()}
+
+    @torch.no_grad()
+    def load_weights(self, weights: Mapping[str, float]) -> None:
+        """Take over the weights that have a name in common with this reward's."""
+        for name, weight in self.named_weights().items():
+            if name in weights:
+                weight.fill_(weights[name])
+
+
+class LinearReward(Reward):
+    """``w . f + b``, the paper's reward on tables.
+
+    Args:
+        names: The features.
+        init: The value that every weight starts from. The bias starts from zero, and matters
+            only under linear weighting.
+    """
+
+    def __init__(self, names: Sequence[str], init: float = 0.0) -> None:
+        super().__init__()
+        self.names = tuple(names)
+        self.weight = nn.Parameter(torch.full((len(names),), float(init)))
+        self.bias = nn.Parameter(torch.zeros(()))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features @ self.weight + self.bias
+
+    def named_weights(self) -> Mapping[str, Tensor]:
+        return dict(zip(self.names, self.weight.detach(), strict=True)) | {"(bias)": self.bias}
+
+
+class MLPReward(LinearReward):
+    """A linear reward plus one hidden layer, for features that matter only together.
+
+    The hidden layer's output starts from zero. The named weights are the linear term's.
+
+    Args:
+        names: The features.
+        init: The value that every weight of the linear term starts from.
+        hidden: The number of hidden units.
+    """
+
+    def __init__(self, names: Sequence[str], init: float = 0.0, hidden: int = 16) -> None:
+        super().__init__(names, init)
+        check_range("hidden", hidden, 1)
+        self.hidden = nn.Linear(len(names), hidden)
+        self.output = nn.Parameter(torch.zeros(hidden))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features) + self.hidden(features).tanh() @ self.output

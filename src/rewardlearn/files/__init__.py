@@ -1,0 +1,1 @@
+"""Reading and writing files safely: for tasks, runs and plugins alike."""

@@ -1,0 +1,80 @@
+"""Find a data set's files in a folder or an archive."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from rewardlearn.errors import InputError
+from rewardlearn.files.archives import unpack
+from rewardlearn.files.cache import cache_dir
+from rewardlearn.files.jsonl import DataFile
+
+MAX_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set as the user gave it (``source``), and the ``folder`` in which it can be read."""
+
+    source: Path
+    folder: Path
+
+    def file(self, name: str) -> DataFile:
+        """Find the shallowest file called ``name``, at most `MAX_DEPTH` folders down."""
+        for depth in range(MAX_DEPTH + 1):
+            paths = sorted(self.folder.glob("*/" * depth + name))
+            inner = [path.relative_to(self.folder) for path in paths]
+            if len(paths) > 1:
+                raise InputError(f"{self.source} holds both {inner[0]} and {inner[1]}; keep one")
+            if paths:
+                return DataFile(paths[0], str(self.source / inner[0]))
+        raise InputError(f"{self.source} has no file {name}")
+
+
+def open_dataset(source: Path, names: Collection[str]) -> Dataset:
+    """Open a folder, or unpack the files called ``names`` from an archive into the cache."""
+    if source.is_dir():
+        return Dataset(source, source)
+    try:
+        with source.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+    except OSError as error:
+        raise InputError(f"cannot read the data at {source}: {error.strerror}") from error
+    digest.update(repr(sorted(names)).encode())
+    folder = cache_dir() / "unpacked" / digest.hexdigest()[:32]
+    if not _is_whole(folder):
+        try:
+            _unpack_atomically(source, names, folder)
+        except OSError as error:
+            raise InputError(
+                f"cannot unpack {source} into {folder.parent}: {error.strerror}. "
+                "Set REWARDLEARN_CACHE to a folder that you can write to."
+            ) from error
+    return Dataset(source, folder)
+
+
+def _listing(folder: Path) -> str:
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != ".listing")
+    return "".join(f"{path.relative_to(folder)} {path.stat().st_size}\n" for path in files)
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / ".listing").read_bytes() == _listing(folder).encode(errors="replace")
+    except OSError:
+        return False
+
+
+def _unpack_atomically(source: Path, names: Collection[str], folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch, "files")
+        staged.mkdir()
+        unpack(source, names, staged)
+        (staged / ".listing").write_bytes(_listing(staged).encode(errors="replace"))
+        if not _is_whole(folder):  # another process may have got there first
+            shutil.rmtree(folder, ignore_errors=True)
+            staged.rename(folder)

@@ -1,0 +1,90 @@
+"""Read JSON Lines as people save them, naming the file and line of any fault."""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rewardlearn.errors import InputError
+
+T = TypeVar("T")
+Record = dict[str, Any]
+
+MAX_LINE_CHARACTERS = 2**26
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file to read, and what to call it in messages if it came out of an archive."""
+
+    path: Path
+    label: str = ""
+
+    def __str__(self) -> str:
+        return self.label or str(self.path)
+
+
+def read_jsonl(file: DataFile, parse: Callable[[Record], T]) -> list[T]:
+    """Apply ``parse`` to the object on each line that is not blank.
+
+    The file may be UTF-8, with or without a byte-order mark, or UTF-16 with one. ``parse``
+    reports a fault by raising `InputError`, which gains the file's name and the line's number.
+    """
+    try:
+        with file.path.open("rb") as raw:
+            wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            # Undecodable bytes are kept as surrogates so that the fault gets its line's number.
+            text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "surrogateescape")
+            lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), "")
+            return list(parse_jsonl(lines, str(file), parse))
+    except UnicodeError as error:
+        raise InputError(f"{file}: truncated or damaged UTF-16 text") from error
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror or error}") from error
+
+
+def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) -> Iterator[T]:
+    """Do what `read_jsonl` does, for lines that are already text."""
+    for number, line in enumerate(lines, start=1):
+        try:
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+            # Files joined end to end carry a byte-order mark in the middle.
+            if content := line.strip().lstrip("\ufeff").strip():
+                yield parse(_decode(content))
+        except InputError as error:
+            raise InputError(f"{label}, line {number}: {error}") from error
+
+
+def _decode(line: str) -> Record:
+    try:
+        line.encode()
+        record = json.loads(line)
+    except UnicodeError as error:
+        raise InputError("not UTF-8 text; save the file as UTF-8") from error
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"truncated or malformed JSON ({error.msg}: column {error.colno}); "
+            "each line must hold one whole object"
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("the JSON is nested too deeply or holds too long a number") from error
+    if not isinstance(record, dict):
+        raise InputError("expected one JSON object on each line")
+    return record
+
+
+_JSON_NAMES = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def require(record: Record, key: str, kind: type[T]) -> T:
+    """Return ``record[key]``, which must be there and be of type ``kind``."""
+    if key not in record:
+        raise InputError(f"the key {key!r} is missing")
+    value = record[key]
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise InputError(f"{key!r} must be {_JSON_NAMES[kind]}, not {json.dumps(value)[:40]}")
+    return value

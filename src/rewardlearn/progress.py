@@ -1,0 +1,38 @@
+"""Progress on standard error: a bar in a terminal, an occasional line in a log."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+
+class _Lines:
+    """Turns each redraw of a bar into a line of its own."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def progress_bar(description: str, total: int, *, initial: int = 0) -> "tqdm[Any]":
+    """Make a bar that stays out of sight if the work turns out to be short."""
+    options: dict[str, Any] = {"delay": 1, "dynamic_ncols": True, "leave": False}
+    if not sys.stderr.isatty():
+        layout = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
+        options = {"file": _Lines(), "delay": 5, "mininterval": 10, "bar_format": layout}
+        options |= {"maxinterval": 60, "miniters": 1, "position": 0}
+    return tqdm(desc=description, total=total, initial=initial, **options)
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yield ``items`` under a progress bar."""
+    with progress_bar(description, total) as bar:
+        for item in items:
+            yield item
+            bar.update()

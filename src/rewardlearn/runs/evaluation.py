@@ -1,0 +1,110 @@
+"""Predict with a policy, and count what the verifier accepts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rewardlearn.core.policy import Policy, without_dropout
+from rewardlearn.core.task import Context, Task, Trajectory
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.progress import progress_bar
+from rewardlearn.runs.config import EvaluationConfig
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The likeliest trajectory that beam search found, if it found any.
+
+    Attributes:
+        context: What was asked.
+        trajectory: The policy's reply.
+        correct: The verifier's verdict; None where the answer is not known.
+        matches_gold: Whether it is the gold trajectory; None where there is none.
+    """
+
+    context: Context
+    trajectory: Trajectory | None
+    correct: bool | None
+    matches_gold: bool | None
+
+
+@dataclass(frozen=True)
+class Score:
+    """How many of ``total`` predictions were ``correct``."""
+
+    correct: int
+    total: int
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share that was correct, unless there was nothing to judge."""
+        return self.correct / self.total if self.total else None
+
+    @classmethod
+    def of(cls, verdicts: Sequence[bool | None]) -> "Score":
+        """Count ``verdicts``, leaving out the unknown."""
+        known = [verdict for verdict in verdicts if verdict is not None]
+        return cls(sum(known), len(known))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A policy's predictions on some contexts of a task."""
+
+    task: Task[Any]
+    predictions: Sequence[Prediction]
+
+    @property
+    def score(self) -> Score:
+        """The predictions that the verifier accepts."""
+        return Score.of([prediction.correct for prediction in self.predictions])
+
+    @property
+    def gold_score(self) -> Score:
+        """The predictions that equal the gold trajectory."""
+        return Score.of([prediction.matches_gold for prediction in self.predictions])
+
+    def metrics(self) -> dict[str, float]:
+        """Give ``accuracy`` and ``gold_match``, each where it is defined."""
+        shares = {"accuracy": self.score.accuracy, "gold_match": self.gold_score.accuracy}
+        return {name: share for name, share in shares.items() if share is not None}
+
+    def write(self, path: str | Path) -> None:
+        """Write the predictions in the task's official format."""
+        lines = [self.task.format_prediction(p.context, p.trajectory) for p in self.predictions]
+        write_atomically(Path(path), "".join(f"{line}\n" for line in lines))
+
+
+def predict(
+    policy: Policy[Any], task: Task[Any], contexts: Sequence[Context], beam: int
+) -> list[Prediction]:
+    """Predict for one batch of contexts."""
+    with torch.no_grad(), without_dropout(policy):
+        beams = policy.beam_search(contexts, beam) if contexts else []
+    predictions = []
+    for context, hypotheses in zip(contexts, beams, strict=True):
+        best = task.truncate(context, hypotheses[0].trajectory) if hypotheses else None
+        correct = None
+        if task.has_answer(context):
+            correct = best is not None and bool(task.verify(context, best))
+        gold = task.gold(context)
+        predictions.append(
+            Prediction(context, best, correct, None if gold is None else best == gold)
+        )
+    return predictions
+
+
+def evaluate(
+    policy: Policy[Any], task: Task[Any], contexts: Sequence[Context], config: EvaluationConfig
+) -> Evaluation:
+    """Predict for any number of contexts."""
+    predictions: list[Prediction] = []
+    with progress_bar("evaluate", len(contexts)) as bar:
+        for start in range(0, len(contexts), config.batch_size):
+            batch = contexts[start : start + config.batch_size]
+            predictions += predict(policy, task, batch, config.beam)
+            bar.update(len(batch))
+    return Evaluation(task, predictions)

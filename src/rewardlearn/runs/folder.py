@@ -1,0 +1,121 @@
+"""The run folder: what lies in it, and which configs may continue it."""
+
+import csv
+import io
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.runs.config import Config
+
+MAY_DIFFER = ("run_dir", "data_path", "steps", "logger.", "trainer.devices", "trainer.num_nodes")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files of one run. Every write is atomic."""
+
+    path: Path
+
+    @property
+    def best(self) -> Path:
+        """The checkpoint with the best validation accuracy."""
+        return self.path / "checkpoints" / "best.ckpt"
+
+    @property
+    def last(self) -> Path:
+        """The checkpoint to continue from."""
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def results(self) -> Path:
+        """The final figures; it exists only once the run has finished."""
+        return self.path / "results.json"
+
+    @property
+    def summary(self) -> Path:
+        """What the run printed at its end."""
+        return self.path / "summary.txt"
+
+    def write_config(self, config: Config) -> None:
+        """Write ``config.yaml``."""
+        text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+        write_atomically(self.path / "config.yaml", text)
+
+    def write_metrics(self, rows: Sequence[Mapping[str, float | str]]) -> None:
+        """Write ``metrics.csv``."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+        write_atomically(self.path / "metrics.csv", text.getvalue())
+
+    def write_results(self, results: Mapping[str, Any], summary: str) -> None:
+        """Write ``summary.txt``, then ``results.json``, which marks the run as finished."""
+        write_atomically(self.summary, summary + "\n")
+        write_atomically(self.results, json.dumps(results, indent=2, ensure_ascii=False) + "\n")
+
+    def check_unused(self) -> None:
+        """Refuse to start afresh where that would overwrite something of value."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"run_dir {self.path} is a file, not a folder")
+        if self.results.exists():
+            raise InputError(
+                f"{self.path} holds a run's results, but no checkpoints/last.ckpt to continue "
+                "from. Choose another run_dir."
+            )
+
+    def check_continues(self, stored: Config, config: Config) -> None:
+        """Refuse a ``config`` that is not a continuation of the ``stored`` one."""
+        before, after = dict(_flatten(stored.model_dump())), dict(_flatten(config.model_dump()))
+        changed = [
+            key
+            for key in before | after
+            if before.get(key) != after.get(key) and not key.startswith(MAY_DIFFER)
+        ]
+        if config.steps < stored.steps:
+            changed.append("steps")
+        if changed:
+            key = changed[0]
+            raise InputError(
+                f"{self.path} holds a run with {key}={before.get(key)}, not {after.get(key)}. "
+                "Choose another run_dir, or repeat that run's settings to continue it."
+            )
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def default_run_dir(config: Config) -> Path:
+    """Name a new folder under ``runs/`` after the task, the method, the seed and the time."""
+    if not is_first_rank() and "REWARDLEARN_RUN_DIR" in os.environ:
+        return Path(os.environ["REWARDLEARN_RUN_DIR"])
+    task, method = (part.name.split(":")[-1].split()[0] for part in (config.task, config.method))
+    stem = f"{task.split('.')[-1]}-{method}-seed{config.seed}-{time.strftime('%Y%m%d-%H%M%S')}"
+    path, copies = Path("runs", stem).resolve(), 1
+    while path.exists():
+        copies += 1
+        path = path.with_name(f"{stem}-{copies}")
+    # Lightning starts the other ranks by running the same command again.
+    os.environ["REWARDLEARN_RUN_DIR"] = str(path)
+    return path
+
+
+def is_first_rank() -> bool:
+    """Say whether this is the process that writes, even before the ranks have met."""
+    if "RANK" in os.environ:
+        return os.environ["RANK"] == "0"
+    return all(os.environ.get(k, "0") == "0" for k in ("LOCAL_RANK", "NODE_RANK", "SLURM_PROCID"))

@@ -1,0 +1,101 @@
+"""What a run learns: a policy, and a reward over features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.policy import Policy
+from rewardlearn.core.rewards import Reward
+from rewardlearn.core.seeding import derive_seed, seeded
+from rewardlearn.core.task import Task
+from rewardlearn.errors import InputError
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.config import Config
+
+
+@dataclass(frozen=True)
+class Model:
+    """A policy with its vocabulary, and a reward with its features.
+
+    Under ``weighting=none`` nothing reads the reward, so there is none, and no features.
+    """
+
+    vocabulary: Sequence[str]
+    policy: Policy[Any]
+    featurizer: Featurizer
+    reward: Reward | None
+
+    @classmethod
+    def build(cls, config: Config, catalog: Catalog, vocabulary: Sequence[str]) -> Self:
+        """Construct the untrained model. Every method of one seed starts from one policy."""
+        with seeded(derive_seed(config.seed, "policy")):
+            policy = catalog.build("policy", config.policy, vocabulary=vocabulary)
+        featurizer, reward = Featurizer([]), None
+        if config.weighting != "none":
+            if not config.features:
+                raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
+            with seeded(derive_seed(config.seed, "reward")):
+                featurizer = Featurizer([catalog.build("features", f) for f in config.features])
+                reward = catalog.build("reward", config.reward, names=featurizer.names)
+        if config.trainer.precision == "64-true":
+            policy, reward = policy.double(), reward and reward.double()
+        return cls(vocabulary, policy, featurizer, reward)
+
+    def score(self, features: Tensor | Rows) -> Tensor:
+        """Map ``[N, F]`` features to ``[N]`` scores beside the policy; zeros with no reward."""
+        rows = torch.as_tensor(features).to(next(self.policy.parameters()))
+        score: Tensor = self.reward(rows) if self.reward else rows.new_zeros(len(rows))
+        return score
+
+    def reward_weights(self) -> dict[str, float]:
+        """Give the reward's weights by name."""
+        return self.reward.weights() if self.reward else {}
+
+    def state(self) -> dict[str, Any]:
+        """Copy out the model, as plain containers and tensors."""
+        return {
+            "vocabulary": list(self.vocabulary),
+            "policy": snapshot(self.policy),
+            "reward": snapshot(self.reward) if self.reward else {},
+            "reward_weights": self.reward_weights(),
+            "feature_names": list(self.featurizer.names),
+            "feature_mean": self.featurizer.mean.tolist(),
+            "feature_scale": self.featurizer.scale.tolist(),
+        }
+
+    def load_state(self, state: dict[str, Any], source: Path) -> None:
+        """Take over a `state` that was read from ``source``."""
+        if state["feature_names"] != list(self.featurizer.names):
+            raise InputError(f"{source} was trained with other features than its sets give now")
+        load_parameters(self.policy, state["policy"], source)
+        if self.reward:
+            load_parameters(self.reward, state["reward"], source)
+        self.featurizer.mean = np.array(state["feature_mean"], np.float32)
+        self.featurizer.scale = np.array(state["feature_scale"], np.float32)
+
+
+def snapshot(module: nn.Module) -> dict[str, Tensor]:
+    """Copy a module's state to the host."""
+    return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
+
+
+def load_parameters(module: nn.Module, state: dict[str, Tensor], source: Path) -> None:
+    """Load a `snapshot`, saying so if it is of another architecture."""
+    try:
+        module.load_state_dict(state)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise InputError(f"{source} does not fit this {type(module).__name__}: {cause}") from error
+
+
+def build_task(config: Config, catalog: Catalog) -> Task[Any]:
+    """Construct the task of a run."""
+    data_path = Path(config.data_path) if config.data_path else None
+    task: Task[Any] = catalog.build("task", config.task, seed=config.seed, data_path=data_path)
+    return task

@@ -1,0 +1,111 @@
+"""A run in progress: what the stages of a method work on and pass along."""
+
+import time
+import zlib
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from torch import Tensor
+
+from rewardlearn.core.buffers import Buffers
+from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Task
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.runs.buffer_file import BufferWriter
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.checkpoint import Checkpoint, Progress
+from rewardlearn.runs.config import Config
+from rewardlearn.runs.folder import RunFolder, is_first_rank
+from rewardlearn.runs.model import Model
+
+
+@dataclass
+class Run:
+    """The state of a run.
+
+    Attributes:
+        config: Its settings.
+        catalog: Builds any further part that a stage needs.
+        folder: Where it is saved.
+        task: The source of contexts and verdicts.
+        model: The policy and the reward.
+        train: The buffers that the policy is trained on.
+        val: The buffers that the reward is judged on: ``val``'s, or with ``meta_split`` those
+            held out of ``train``.
+        initial_policy: The policy's state before any stage.
+        progress: How far it has come.
+        started: The value of ``time.monotonic`` at which it began, less any breaks.
+    """
+
+    config: Config
+    catalog: Catalog
+    folder: RunFolder
+    task: Task[Any]
+    model: Model
+    train: Buffers
+    val: Buffers
+    initial_policy: dict[str, Tensor]
+    progress: Progress
+    started: float
+    _write_buffers: BufferWriter = field(default_factory=BufferWriter, init=False)
+
+    @property
+    def explorer(self) -> Explorer:
+        """Samples the policy on the task."""
+        return Explorer(self.task, self.model.policy)
+
+    @property
+    def stage(self) -> str:
+        """The label of the current stage."""
+        return self.config.method.stages[self.progress.stage]
+
+    @property
+    def in_last_stage(self) -> bool:
+        """Whether the current stage is the one that the best checkpoint is chosen from."""
+        return self.progress.stage == len(self.config.method.stages) - 1
+
+    @property
+    def seconds(self) -> float:
+        """The time spent so far."""
+        return time.monotonic() - self.started
+
+    def seed(self, *purpose: int | str) -> int:
+        """Derive a seed from the run's, the current stage's label and a purpose."""
+        return derive_seed(self.config.seed, self.stage, *purpose)
+
+    def record(self, val: dict[str, float], train: dict[str, float]) -> None:
+        """Add a row to the history and save, as the best checkpoint too if ``val`` is the best."""
+        progress = self.progress
+        sections = {
+            "train": train,
+            "val": val,
+            "buffers": self.train.statistics(),
+            "reward": self.model.reward_weights(),
+        }
+        row: dict[str, float | str] = {"stage": self.stage, "step": progress.step}
+        row |= {f"{name}/{k}": v for name, section in sections.items() for k, v in section.items()}
+        progress.history.append(row)
+        # Of equals the later wins: a small validation set ties often while training still helps.
+        is_best = self.in_last_stage and val["accuracy"] >= progress.best.get("accuracy", 0)
+        if is_best:
+            progress.best, progress.best_step = val, progress.step
+        self.save(as_best=is_best)
+
+    def save(self, *, as_best: bool = False) -> None:
+        """Write the checkpoint to continue from."""
+        if not is_first_rank():
+            return
+        self.progress.seconds = self.seconds
+        buffers = zlib.compress(self._write_buffers(chain(self.train, self.val)), level=1)
+        initial = {} if self.in_last_stage else self.initial_policy
+        content = Checkpoint(
+            self.config, self.model.state(), buffers, self.progress, initial
+        ).to_bytes()
+        # last.ckpt goes last: a run that dies before it repeats these steps and these writes.
+        if as_best:
+            write_atomically(self.folder.best, content)
+        if self.progress.history:
+            self.folder.write_metrics(self.progress.history)
+        write_atomically(self.folder.last, content)

@@ -1,0 +1,20 @@
+"""What a method is made of."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rewardlearn.runs.catalog import Catalog
+    from rewardlearn.runs.config import Config
+    from rewardlearn.runs.run import Run
+
+
+class Stage(ABC):
+    """One part of a method. It changes the run's policy, reward or buffers for those after it."""
+
+    def check(self, config: "Config", catalog: "Catalog") -> None:  # noqa: B027
+        """Raise `InputError` for settings that cannot work, before any data is read."""
+
+    @abstractmethod
+    def __call__(self, run: "Run") -> None:
+        """Do the work. The run is saved afterwards, so a finished stage is never repeated."""

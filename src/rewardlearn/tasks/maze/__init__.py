@@ -1,0 +1,1 @@
+"""Instruction following in a maze that the agent cannot see."""

@@ -1,0 +1,146 @@
+"""The instruction-following task of the paper's appendix A.6."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Task, Trajectory
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.tasks.maze.instruction import WORDS, Instruction
+from rewardlearn.tasks.maze.world import ARROWS, Maze, Walk, draw_maze
+
+MAX_SIZE = 32
+MAX_DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class _Episode:
+    """What is kept from the agent."""
+
+    maze: Maze
+    walks: Sequence[Walk]
+    gold: Walk
+
+
+class MazeTask(Task[Instruction]):
+    """Reach the goal of an unseen maze, given a safe walk in words and in reverse.
+
+    Args:
+        seed: Draws the mazes.
+        size: The length of a side.
+        traps: The number of traps.
+        instruction: ``any`` starts one cell up and left of the centre and dictates any of the
+            buffered walks, as the authors' code does. ``shortest`` starts from the centre and
+            dictates a shortest walk, as their appendix says.
+        max_moves: The longest episode; by default ``2 * size + 1``.
+        walks: How many of the shortest safe walks make a buffer. A maze with fewer is redrawn.
+        words: The words that stand for the moves ↑ → ↓ ←, in that order.
+        train: The number of training mazes.
+        val: The number of validation mazes.
+        test: The number of test mazes.
+    """
+
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "policy": "maze",
+        "features": ["maze_counts"],
+        "reward": "pairwise",
+        "steps": 600,
+        "batch_size": 240,
+        "entropy": 0.003,
+        "optimizer": {"lr": 0.01},
+        "meta": {"lr": 0.003, "batch_size": 60},
+        "exploration": {"grow": False},
+        "evaluation": {"every": 50, "beam": 1},
+    }
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "merl": {"objective": "mml"},
+        "mapox": {"exploration": {"grow": True}},
+    }
+
+    def __init__(
+        self,
+        seed: int = 0,
+        size: int = 7,
+        traps: int = 14,
+        instruction: Literal["any", "shortest"] = "any",
+        max_moves: int | None = None,
+        walks: int = 10,
+        words: Sequence[str] = ("up", "right", "down", "left"),
+        train: int = 240,
+        val: int = 60,
+        test: int = 300,
+    ) -> None:
+        check_range("size", size, 3, MAX_SIZE)
+        check_range("traps", traps, 0, size * size - 2)
+        check_range("walks", walks, 1, 1000)
+        self._counts = {"train": train, "val": val, "test": test}
+        for split, count in self._counts.items():
+            check_range(split, count, 1)
+        self._max_moves = 2 * size + 1 if max_moves is None else max_moves
+        check_range("max_moves", self._max_moves, 1, size * size)
+        if sorted(words) != list(WORDS):
+            raise InputError(f"words must be {', '.join(WORDS)} in some order, not {list(words)}")
+        self._seed, self._size, self._traps, self._walks = seed, size, traps, walks
+        self._shortest = instruction == "shortest"
+        self._word_of_move = [WORDS.index(word) for word in words]
+        self._splits: dict[str, list[Instruction]] = {}
+        self._episodes: dict[str, _Episode] = {}
+
+    def contexts(self, split: str) -> Sequence[Instruction]:
+        if split not in self._splits:
+            self._splits[split] = [self._draw(f"{split}-{i}") for i in range(self._counts[split])]
+        return self._splits[split]
+
+    def _draw(self, context_id: str) -> Instruction:
+        rng = random.Random(derive_seed(self._seed, "maze", context_id))
+        middle = self._size // 2 if self._shortest else self._size // 2 - 1
+        for _ in range(MAX_DRAWS):
+            maze = draw_maze(self._size, self._traps, (middle, middle), rng)
+            walks = maze.shortest_walks(self._walks, self._max_moves, rng)
+            if len(walks) == self._walks:
+                break
+        else:
+            raise InputError(
+                f"none of {MAX_DRAWS} mazes had {self._walks} safe walks of at most "
+                f"{self._max_moves} moves. Lower task.traps or task.walks, or raise task.max_moves."
+            )
+        gold = rng.choice([w for w in walks if len(w) == len(walks[0]) or not self._shortest])
+        self._episodes[context_id] = _Episode(maze, walks, gold)
+        words = tuple(self._word_of_move[move] for move in reversed(gold))
+        return Instruction(context_id, words, self._max_moves)
+
+    def verify(self, context: Instruction, trajectory: Trajectory) -> bool:
+        maze = self._episodes[context.id].maze
+        return maze.follow(trajectory[: self._max_moves]) == (trajectory, maze.goal)
+
+    def truncate(self, context: Instruction, trajectory: Trajectory) -> Trajectory:
+        return self._episodes[context.id].maze.follow(trajectory)[0]
+
+    def search(self, contexts: Sequence[Instruction]) -> Sequence[Sequence[Trajectory]]:
+        return [self._episodes[context.id].walks for context in contexts]
+
+    def failures(
+        self, context: Instruction, successes: Sequence[Trajectory], count: int, rng: random.Random
+    ) -> Sequence[Trajectory]:
+        """Borrow whole walks from other training mazes: they look like successes, and miss."""
+        maze, others = self._episodes[context.id].maze, self.contexts("train")
+        borrowed = (
+            rng.choice(self._episodes[rng.choice(others).id].walks) for _ in range(4 * count)
+        )
+        return [walk for walk in borrowed if maze.follow(walk)[1] != maze.goal][:count]
+
+    def gold(self, context: Instruction) -> Trajectory:
+        return self._episodes[context.id].gold
+
+    def restore(self, actions: Sequence[Any]) -> Trajectory:
+        if not all(type(move) is int and 0 <= move < len(ARROWS) for move in actions):
+            raise InputError(f"a walk is a list of moves from 0 to {len(ARROWS) - 1}")
+        return tuple(actions)
+
+    def describe(self, context: Instruction, trajectory: Trajectory) -> str:
+        return " ".join(ARROWS[move] for move in trajectory)
+
+    def describe_context(self, context: Instruction) -> str:
+        return " ".join(WORDS[word] for word in context.words) + " (last move first)"

@@ -1,0 +1,81 @@
+"""The grid: its traps, where a walk ends, and the shortest safe walks."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+Cell = tuple[int, int]
+Walk = tuple[int, ...]
+
+ARROWS = ("↑", "→", "↓", "←")
+_STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+
+
+@dataclass(frozen=True)
+class Maze:
+    """A square grid. A walk ends at the goal, in a trap or over the edge."""
+
+    size: int
+    start: Cell
+    goal: Cell
+    traps: frozenset[Cell]
+
+    @cached_property
+    def _exits(self) -> dict[Cell, list[Cell]]:
+        """Where each move leads, from each cell in which a walk can go on."""
+        return {
+            (row, column): [(row + down, column + right) for down, right in _STEPS]
+            for row in range(self.size)
+            for column in range(self.size)
+            if (row, column) not in self.traps and (row, column) != self.goal
+        }
+
+    def follow(self, moves: Sequence[int]) -> tuple[Walk, Cell]:
+        """Return the moves that are made before the walk ends, and the cell that it ends in."""
+        cell, exits = self.start, self._exits
+        for made, move in enumerate(moves, start=1):
+            cell = exits[cell][move]
+            if cell not in exits:
+                return tuple(moves[:made]), cell
+        return tuple(moves), cell
+
+    def shortest_walks(self, count: int, max_moves: int, rng: random.Random) -> list[Walk]:
+        """Draw up to ``count`` of the shortest walks to the goal, shortest first.
+
+        A walk may revisit a cell. Ties are broken uniformly, by numbering the walks of one length
+        and drawing numbers, so the cost does not grow with how many there are.
+        """
+        ways = [{self.goal: 1}]  # ways[n][cell]: the walks of exactly n moves from cell to the goal
+        walks: list[Walk] = []
+        while len(ways) <= max_moves and len(walks) < count and ways[-1]:
+            totals = {
+                cell: sum(ways[-1].get(neighbour, 0) for neighbour in exits)
+                for cell, exits in self._exits.items()
+            }
+            ways.append({cell: total for cell, total in totals.items() if total})
+            total = ways[-1].get(self.start, 0)
+            numbers: dict[int, None] = {}
+            while len(numbers) < min(total, count - len(walks)):
+                numbers[rng.randrange(total)] = None
+            walks += [tuple(self._numbered_walk(number, ways)) for number in numbers]
+        return walks
+
+    def _numbered_walk(self, number: int, ways: Sequence[dict[Cell, int]]) -> Iterator[int]:
+        cell = self.start
+        for remaining in reversed(ways[:-1]):
+            for move, neighbour in enumerate(self._exits[cell]):
+                if number < remaining.get(neighbour, 0):
+                    yield move
+                    cell = neighbour
+                    break
+                number -= remaining.get(neighbour, 0)
+
+
+def draw_maze(size: int, traps: int, start: Cell, rng: random.Random) -> Maze:
+    """Put the goal in a random corner and scatter traps. The goal may be out of reach."""
+    corners = [(row, column) for row in (0, size - 1) for column in (0, size - 1)]
+    goal = rng.choice([corner for corner in corners if corner != start])
+    cells = [(row, column) for row in range(size) for column in range(size)]
+    free = [cell for cell in cells if cell not in (start, goal)]
+    return Maze(size, start, goal, frozenset(rng.sample(free, traps)))

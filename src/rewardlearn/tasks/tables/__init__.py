@@ -1,0 +1,1 @@
+"""Semantic parsing of questions over tables."""

@@ -1,0 +1,87 @@
+"""Feeds each rank its part of every step's buffers, and of the validation contexts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningDataModule
+from torch.utils.data import DataLoader
+
+from rewardlearn.core.buffers import Buffer, Buffers
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Step:
+    """This rank's work for one update.
+
+    Attributes:
+        number: The update's position in its stage, from zero.
+        train: This rank's training buffers.
+        val: This rank's validation buffers, for a meta step.
+        size: The number of training contexts on all ranks.
+    """
+
+    number: int
+    train: Sequence[Buffer]
+    val: Sequence[Buffer]
+    size: int
+
+
+class Batches:
+    """Endless passes over some buffers, each in a new order. Batch ``n`` depends on ``n`` alone."""
+
+    def __init__(self, buffers: Buffers, size: int, seed: int) -> None:
+        self._buffers, self._seed = buffers, seed
+        self._count = math.ceil(len(buffers) / size)
+        self._pass, self._batches = -1, [np.zeros(0, np.int64)]
+
+    def __getitem__(self, number: int) -> list[Buffer]:
+        current, position = divmod(number, self._count)
+        if current != self._pass:
+            order = np.random.default_rng(derive_seed(self._seed, current))
+            self._batches = np.array_split(order.permutation(len(self._buffers)), self._count)
+            self._pass = current
+        return [self._buffers[i] for i in self._batches[position].tolist()]
+
+
+class BufferDataModule(LightningDataModule):
+    """Gives the steps from the run's current one up to the next validation."""
+
+    def __init__(self, run: Run, steps: int) -> None:
+        super().__init__()
+        self._run, self._steps = run, steps
+        self._train = Batches(run.train, run.config.batch_size, run.seed("train order"))
+        self._val = Batches(run.val, run.config.meta.batch_size, run.seed("val order"))
+
+    @property
+    def _ranks(self) -> Ranks:
+        assert self.trainer is not None
+        return Ranks(self.trainer.global_rank, self.trainer.world_size)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        start, every = self._run.progress.step, self._run.config.evaluation.every
+        numbers: Any = range(start, min((start // every + 1) * every, self._steps))
+        return DataLoader(numbers, batch_size=None, collate_fn=self._step)
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        contexts = self._ranks.shard(self._run.task.contexts("val"))
+        size = self._run.config.evaluation.batch_size
+        # A rank with no contexts still needs one batch, or it would skip the metrics' reduction.
+        starts: Any = range(0, max(len(contexts), 1), size)
+        return DataLoader(starts, batch_size=None, collate_fn=lambda i: contexts[i : i + size])  # type: ignore[misc,operator]
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        """Leave contexts and buffers on the host; the policy makes its own tensors."""
+        return batch
+
+    def _step(self, number: Any) -> Step:
+        train, val = self._train[number], self._val[number // self._run.config.meta.every]
+        return Step(number, self._ranks.shard(train), self._ranks.shard(val), len(train))

@@ -1,0 +1,63 @@
+"""The LightningModule that learns the reward while it trains the policy."""
+
+import torch
+from torch.optim import Optimizer
+
+from rewardlearn.core.batch import Batch, Selection, make_batch
+from rewardlearn.core.estimators import ESTIMATORS
+from rewardlearn.core.meta_gradient import LookAhead
+from rewardlearn.core.objectives import Objective
+from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.rewards import Reward
+from rewardlearn.runs.run import Run
+from rewardlearn.training.datamodule import Step
+from rewardlearn.training.policy_module import PolicyModule
+
+
+class MeRLModule(PolicyModule):
+    """Meta reward learning: Algorithm 1 of Agarwal et al. (2019)."""
+
+    reward: Reward
+
+    def __init__(self, run: Run, objective: Objective, steps: int, meta_lr: float) -> None:
+        super().__init__(run, objective, steps)
+        config = run.config
+        self.meta_lr, self.estimator = meta_lr, ESTIMATORS[config.estimator]
+        self.look_ahead = LookAhead(
+            config.meta.lookahead_lr, config.optimizer.clip_norm, config.meta.loss
+        )
+
+    def training_step(self, step: Step) -> None:
+        if step.number % self.run.config.meta.every:
+            super().training_step(step)
+            return
+
+        # Explore, and weigh the training trajectories under the current reward.
+        batch, features, found = self.collect(step)
+        forward = self.estimator(self.policy, batch, self.dropout_seed(step))
+        weight = self.weigh(forward, batch, features, step)
+        gradient = self.policy_gradient(forward, batch, weight, step)
+
+        # Look one step ahead, and follow each trajectory's influence back to the reward.
+        validation = self.collect_validation(step)
+        influence = self.look_ahead.influence(forward, gradient, validation, self.ranks)
+        reward_gradient = self.ranks.sum(
+            FlatParameters(self.reward).gradient([weight], [-influence])
+        )
+
+        # Both updates come last, because the influence is taken at the old parameters.
+        self.descend(self.trainer.optimizers[1], self.reward, reward_gradient, step)
+        self.update_policy(gradient, step)
+        self.remember(self.run.train, found)
+
+    def collect_validation(self, step: Step) -> Batch:
+        """Explore the step's validation contexts, and batch those that have a success."""
+        if (exploration := self.run.config.exploration).grow:
+            seed = self.run.seed("explore", step.number)
+            found = self.run.explorer.discover(step.val, exploration.samples, seed)
+            self.remember(self.run.val, found)
+        return make_batch([Selection(buffer) for buffer in step.val], self.device)
+
+    def make_optimizers(self) -> list[Optimizer]:
+        parameters = FlatParameters(self.reward).named.values()
+        return [*super().make_optimizers(), torch.optim.Adam(parameters, self.meta_lr)]

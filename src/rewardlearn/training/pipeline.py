@@ -1,0 +1,118 @@
+"""Run a method's stages from start to results."""
+
+import gc
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.runs.buffer_file import BufferWriter
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.checkpoint import Checkpoint
+from rewardlearn.runs.config import Config
+from rewardlearn.runs.evaluation import evaluate
+from rewardlearn.runs.folder import RunFolder, default_run_dir, is_first_rank
+from rewardlearn.runs.results import final_results
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.settings import resolve
+from rewardlearn.runs.stage import Stage
+from rewardlearn.runs.summary import summarise
+from rewardlearn.runs.trained import TrainedRun
+from rewardlearn.training.preparation import resume_run, start_run
+
+
+def train(**settings: Any) -> TrainedRun:
+    """Train a policy, or continue the unfinished run in ``run_dir``.
+
+    Args:
+        **settings: The keys of the command line, with a mapping for each dotted group. A part
+            (``task``, ``policy``, ``objective``, ``reward``, an item of ``features``) may be a
+            name, a class, an instance, or a mapping of ``name`` and arguments.
+
+    Returns:
+        The best checkpoint, with the run's ``results`` and ``summary``.
+
+    Example:
+        >>> run = train(task={"name": "maze", "traps": 10}, method="merl", optimizer={"lr": 0.005})
+        >>> accuracy = run.results["test"]["accuracy"]
+    """
+    started, catalog = time.monotonic(), Catalog()
+    config, stages = plan(settings, catalog)
+    folder = RunFolder(Path(config.run_dir or default_run_dir(config)))
+    resuming = folder.last.exists()
+    if not resuming:
+        folder.check_unused()
+    with _long_lived_objects():
+        run = (resume_run if resuming else start_run)(config, catalog, folder, started)
+        gc.freeze()
+        gc.enable()
+        finished = folder.results.exists() and run.progress.step >= config.steps
+        if not finished:
+            _run_stages(run, stages)
+        if is_first_rank():
+            run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
+            if not finished:
+                results = final_results(run)
+                folder.write_results(results, summarise(run, results))
+    run.model.policy.eval()
+    return TrainedRun(config, folder, run.task, run.model)
+
+
+def explore(**settings: Any) -> Path:
+    """Fill the buffers as `train` would, and save them as ``buffers.jsonl`` in ``run_dir``.
+
+    Returns:
+        The file, which `train` takes as ``buffers``.
+    """
+    catalog = Catalog()
+    config, _ = plan(settings, catalog)
+    folder = RunFolder(Path(config.run_dir or default_run_dir(config)))
+    with _long_lived_objects():
+        run = start_run(config, catalog, folder, time.monotonic())
+        content = BufferWriter(run.task)(chain(run.train, run.val))
+    path = folder.path / "buffers.jsonl"
+    if path.is_file() and path.read_bytes() != content:
+        raise InputError(f"{path} holds other buffers. Remove it, or choose another run_dir.")
+    write_atomically(path, content)
+    return path
+
+
+def plan(settings: Mapping[str, Any], catalog: Catalog) -> tuple[Config, list[Stage]]:
+    """Resolve ``settings`` and build the stages, refusing all that can be refused without data."""
+    config = resolve(settings, catalog)
+    stages = [catalog.build("stage", config.stages[label]) for label in config.method.stages]
+    for stage in stages:
+        stage.check(config, catalog)
+    return config, stages
+
+
+def _run_stages(run: Run, stages: list[Stage]) -> None:
+    if is_first_rank():
+        run.folder.write_config(run.config)
+        run.folder.results.unlink(missing_ok=True)
+    progress = run.progress
+    for stage in stages[progress.stage :]:
+        stage(run)
+        if not run.in_last_stage:
+            progress.stage, progress.step, progress.optimizers = progress.stage + 1, 0, []
+            run.save()
+    if progress.best_step is None:  # the last stage made no update
+        contexts = run.task.contexts("val")
+        val = evaluate(run.model.policy, run.task, contexts, run.config.evaluation)
+        run.record(val.metrics(), train={})
+
+
+@contextmanager
+def _long_lived_objects() -> Iterator[None]:
+    """Keep the garbage collector from walking a data set's millions of objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        (gc.enable if was_enabled else gc.disable)()

@@ -1,0 +1,125 @@
+"""The built-in stages."""
+
+import random
+
+from rewardlearn.core.contrastive import fit_contrastive, gather_contrasts
+from rewardlearn.core.objectives import Objective
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.config import Config, Part
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.stage import Stage
+
+
+class ContrastiveStage(Stage):
+    """Fit the reward to tell successes from failures, if ``contrastive`` is true.
+
+    Args:
+        steps: The full-batch Adam steps.
+        lr: Their learning rate.
+        failures: The failures for each context.
+        contexts: The most training contexts to use.
+    """
+
+    def __init__(
+        self, steps: int = 200, lr: float = 0.03, failures: int = 30, contexts: int = 2000
+    ) -> None:
+        check_range("steps", steps, 0)
+        check_range("lr", lr, 0)
+        check_range("failures", failures, 1)
+        check_range("contexts", contexts, 1)
+        self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        if config.contrastive and config.weighting == "none":
+            raise InputError(
+                "contrastive=true fits a reward that weighting=none ignores. "
+                "Choose a weighting, or set contrastive=false."
+            )
+        if config.contrastive and config.weighting == "linear":
+            raise InputError(
+                "contrastive=true does not go with weighting=linear: its scores have an arbitrary "
+                "offset, so weights could be negative. Set contrastive=false."
+            )
+
+    def __call__(self, run: Run) -> None:
+        if not (run.config.contrastive and run.model.reward):
+            return
+        buffers = [buffer for buffer in run.train if buffer]
+        buffers = random.Random(run.seed()).sample(buffers, min(self.contexts, len(buffers)))
+        featurizer, seed = run.model.featurizer, run.seed("failures")
+        contrasts = gather_contrasts(buffers, run.explorer, featurizer, self.failures, seed)
+        fit_contrastive(run.model.reward, contrasts, self.steps, self.lr)
+
+
+class RestartStage(Stage):
+    """Put the policy back to where it began, keeping the reward and the buffers."""
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        last = config.stages[config.method.stages[-1]]
+        if catalog.lookup("stage", last.name) is type(self):
+            raise InputError("method.stages ends in a restart, which would undo all training")
+
+    def __call__(self, run: Run) -> None:
+        run.model.policy.load_state_dict(run.initial_policy)
+
+
+class TrainStage(Stage):
+    """Update the policy and, under ``meta.enabled``, the reward.
+
+    An argument that is left out is the run's setting of the same name.
+
+    Args:
+        steps: The policy updates.
+        objective: The name of an objective, which is built with its default arguments.
+        weighting: How the score enters the weights.
+        meta_lr: The reward's learning rate. With zero, this stage takes no meta step.
+    """
+
+    def __init__(
+        self,
+        steps: int | None = None,
+        objective: str | None = None,
+        weighting: str | None = None,
+        meta_lr: float | None = None,
+    ) -> None:
+        check_range("steps", steps or 0, 0)
+        check_range("meta_lr", meta_lr or 0, 0)
+        self.steps, self.objective = steps, objective
+        self.weighting, self.meta_lr = weighting, meta_lr
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        objective = self._objective(config, catalog)
+        if config.weighting == "none" and objective.weighting != "none":
+            raise InputError(
+                f"a stage has weighting={objective.weighting}, but under weighting=none the run "
+                "has no reward"
+            )
+        if config.weighting == "none" and config.meta.enabled:
+            raise InputError(
+                "the meta step has no reward to learn under weighting=none. "
+                "Choose a weighting, or a method without one."
+            )
+        if self._meta_lr(config, objective) and not objective.differentiable:
+            raise InputError(
+                f"the objective {type(objective).__name__} has no meta-gradient. "
+                "Use it with method=frozen."
+            )
+
+    def __call__(self, run: Run) -> None:
+        # Lightning takes seconds to import, which a mistake in the config should not wait for.
+        from rewardlearn.training.fitting import fit
+
+        objective = self._objective(run.config, run.catalog)
+        steps = run.config.steps if self.steps is None else self.steps
+        fit(run, objective, steps, self._meta_lr(run.config, objective))
+
+    def _objective(self, config: Config, catalog: Catalog) -> Objective:
+        part = Part(name=self.objective) if self.objective else config.objective
+        objective: Objective = catalog.build("objective", part)
+        return objective.under(self.weighting or config.weighting, config.entropy)
+
+    def _meta_lr(self, config: Config, objective: Objective) -> float:
+        if not config.meta.enabled or objective.weighting == "none":
+            return 0.0
+        return config.meta.lr if self.meta_lr is None else self.meta_lr
