@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from rewardlearn.core.task import Context
 
+MAX_MOVES = 256
+
 WORDS = ("down", "left", "right", "up")
 """In alphabetical order, which says nothing of the move that each one stands for."""
 

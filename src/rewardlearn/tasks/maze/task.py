@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError, check_range
-from rewardlearn.tasks.maze.instruction import WORDS, Instruction
+from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
 from rewardlearn.tasks.maze.world import ARROWS, Maze, Walk, draw_maze
 
 MAX_SIZE = 32
@@ -46,7 +46,7 @@ class MazeTask(Task[Instruction]):
         "policy": "maze",
         "features": ["maze_counts"],
         "reward": "pairwise",
-        "steps": 600,
+        "steps": 500,
         "batch_size": 240,
         "entropy": 0.003,
         "optimizer": {"lr": 0.01},
@@ -79,7 +79,7 @@ class MazeTask(Task[Instruction]):
         for split, count in self._counts.items():
             check_range(split, count, 1)
         self._max_moves = 2 * size + 1 if max_moves is None else max_moves
-        check_range("max_moves", self._max_moves, 1, size * size)
+        check_range("max_moves", self._max_moves, 1, MAX_MOVES)
         if sorted(words) != list(WORDS):
             raise InputError(f"words must be {', '.join(WORDS)} in some order, not {list(words)}")
         self._seed, self._size, self._traps, self._walks = seed, size, traps, walks

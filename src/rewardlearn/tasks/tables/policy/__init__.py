@@ -1,0 +1,1 @@
+"""The default table policy: one decoder action for each whole expression."""

@@ -1,0 +1,98 @@
+"""Search many questions: in parallel over tables, and only once for the same inputs."""
+
+import hashlib
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from rewardlearn.errors import TrainingError
+from rewardlearn.files.cache import cached
+from rewardlearn.progress import track
+from rewardlearn.tasks.tables.language import Answer, Program
+from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.search import SearchLimits, search
+
+CHUNK = 500
+MAX_WORKERS = 16
+
+Paths = Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True)
+class _Job:
+    questions: Sequence[Question]
+    answers: Sequence[Answer]
+    limits: SearchLimits
+
+    def search(self, start: int) -> list[Paths]:
+        chunk = range(start, min(start + CHUNK, len(self.questions)))
+        return [search(self.questions[i], self.answers[i], self.limits) for i in chunk]
+
+    def key(self) -> str:
+        """Digest all that the outcome depends on: the limits, the data and the engine's code."""
+        digest = hashlib.sha256(repr(self.limits).encode())
+        grammars = dict.fromkeys(question.grammar for question in self.questions)
+        sources = [str(sys.modules[grammar.__module__].__file__) for grammar in grammars]
+        for path in [*sorted(Path(__file__).parent.glob("*.py")), *map(Path, sources)]:
+            digest.update(path.read_bytes())
+        tables = {
+            table: i for i, table in enumerate(dict.fromkeys(q.table for q in self.questions))
+        }
+        for table in tables:
+            digest.update(ascii([(c.name, c.kind, c.cells) for c in table.columns]).encode())
+        for question, answer in zip(self.questions, self.answers, strict=True):
+            digest.update(ascii((question.text, tables[question.table], answer)).encode())
+        return digest.hexdigest()[:32]
+
+
+def search_all(
+    questions: Sequence[Question], answers: Sequence[Answer], limits: SearchLimits
+) -> list[list[Program]]:
+    """Search for each question's answer, or read the outcome from the user's cache."""
+    job = _Job(questions, answers, limits)
+
+    def compute() -> list[Paths]:
+        return list(track(chain.from_iterable(_chunks(job)), "search", len(questions)))
+
+    return [
+        [tuple([question.space.candidates[i].expression for i in path]) for path in paths]
+        for question, paths in zip(questions, cached(f"search/{job.key()}", compute), strict=True)
+    ]
+
+
+def _chunks(job: _Job) -> Iterator[list[Paths]]:
+    starts = range(0, len(job.questions), CHUNK)
+    workers = min(_cores(), len(starts), MAX_WORKERS)
+    if workers < 2:
+        yield from map(job.search, starts)
+        return
+    # Forked workers share the tables instead of being sent them, and need no __main__ guard.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (job,))
+    try:
+        yield from pool.map(_search_adopted, starts)
+    except BrokenProcessPool as error:
+        raise TrainingError("a search worker was killed; memory may have run out") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    """Count the usable cores, or give 1 where forking is unsafe or impossible."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+_adopted: list[_Job] = []
+
+
+def _adopt(job: _Job) -> None:
+    _adopted.append(job)
+
+
+def _search_adopted(start: int) -> list[Paths]:
+    return _adopted[0].search(start)

@@ -1,0 +1,99 @@
+"""WikiSQL's grammar: up to four conditions, then a column with or without an aggregate."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from rewardlearn.tasks.tables.language import Expression
+from rewardlearn.tasks.tables.question import Entity, Question, Span
+from rewardlearn.tasks.tables.space import Candidate, ProgramSpace
+
+MAX_CONDITIONS = 4
+
+_COMPARISONS = ("filter_eq", "filter_greater", "filter_less")
+_READOUTS = {
+    "text": ("hop", "count"),
+    "number": ("hop", "count", "maximum", "minimum", "sum", "average"),
+}
+
+
+class State(NamedTuple):
+    """What the conditions so far have left: ``legal`` candidates; and the tokens they ``used``."""
+
+    legal: int
+    used: int
+    conditions: int
+
+
+class WikiSQLSpace(ProgramSpace[State]):
+    """The queries for one question.
+
+    Conditions come in the question's order, so that a query has one program. No column and no
+    token is used twice. A condition may leave no row, or change nothing, as many of WikiSQL's do.
+    """
+
+    max_expressions = MAX_CONDITIONS + 1
+
+    def __init__(self, question: Question) -> None:
+        columns = question.table.columns
+        conditions = sorted(_conditions(question), key=lambda c: (c.span, c.expression[:2]))
+        readouts = [r for i, column in enumerate(columns) for r in _readouts(i, column.kind)]
+        self.candidates = (*conditions, *readouts)
+        everything = (1 << len(self.candidates)) - 1
+        self.final = everything >> len(conditions) << len(conditions)
+        self._limit = min(MAX_CONDITIONS, len(columns) - 1)
+        self.start = State(everything if self._limit else self.final, used=0, conditions=0)
+
+        self._by_column = [0] * len(columns)
+        by_mentions: dict[tuple[Span, ...], int] = defaultdict(int)
+        for position, (expression, entity, _) in enumerate(self.candidates):
+            self._by_column[expression.column] |= 1 << position
+            if entity:
+                by_mentions[entity.mentions] |= 1 << position
+        self._by_mentions = [([s.bits for s in spans], mask) for spans, mask in by_mentions.items()]
+
+    def legal(self, state: State) -> int:
+        return state.legal
+
+    def advance(self, state: State, choice: int) -> State:
+        expression, entity, span = self.candidates[choice]
+        assert entity
+        assert span
+        used = state.used | next(
+            s.bits for s in (span, *entity.mentions) if not s.bits & state.used
+        )
+        legal = (state.legal >> choice << choice) & ~self._by_column[expression.column]
+        if state.conditions + 1 == self._limit:
+            legal &= self.final
+        for mentions, mask in self._by_mentions:
+            if legal & mask and all(bits & used for bits in mentions):
+                legal &= ~mask
+        return State(legal, used, state.conditions + 1)
+
+
+def _conditions(question: Question) -> Iterator[Candidate]:
+    numeric = [i for i, column in enumerate(question.table.columns) if column.kind == "number"]
+    for entity in question.entities:
+        is_number = entity.kind == "number"
+        for column in numeric if is_number else entity.columns:
+            span = _nearest_mention(question, entity, column)
+            for operator in _COMPARISONS if is_number else _COMPARISONS[:1]:
+                yield Candidate(Expression(operator, column, entity.value), entity, span)
+
+
+def _nearest_mention(question: Question, entity: Entity, column: int) -> Span:
+    if len(entity.mentions) == 1:
+        return entity.mentions[0]
+
+    def remoteness(span: Span) -> float:
+        offset = question.header_offset(span, column)
+        # "a rank of 2" is commoner than "2 laps", so a header that comes first counts as nearer.
+        return len(question.tokens) if offset is None else max(-offset, 2 * offset)
+
+    return min(entity.mentions, key=remoteness)
+
+
+@cache
+def _readouts(column: int, kind: str) -> Sequence[Candidate]:
+    return [Candidate(Expression(operator, column)) for operator in _READOUTS[kind]]

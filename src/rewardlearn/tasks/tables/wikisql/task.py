@@ -1,0 +1,121 @@
+"""The WikiSQL benchmark."""
+
+import json
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rewardlearn.core.task import Trajectory
+from rewardlearn.errors import InputError
+from rewardlearn.files.datasets import Dataset, open_dataset
+from rewardlearn.files.download import download
+from rewardlearn.files.jsonl import DataFile, Record, read_jsonl
+from rewardlearn.tasks.tables.example import Example
+from rewardlearn.tasks.tables.language import execute, same_answer
+from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.search import SearchLimits
+from rewardlearn.tasks.tables.task import TableTask
+from rewardlearn.tasks.tables.wikisql.grammar import WikiSQLSpace
+from rewardlearn.tasks.tables.wikisql.queries import read_query, write_query
+from rewardlearn.tasks.tables.wikisql.reading import read_examples, read_tables
+
+URL = (
+    "https://github.com/salesforce/WikiSQL/raw/7857cfd8aefcc9823245c370f9e39ecd55745ea6/"
+    "data.tar.bz2"
+)
+BLOB_ID = "941de4cb2ad5fa7aeb2e37d314468636ce070af7"
+
+_STEMS = {"train": "train", "val": "dev", "test": "test"}
+_FILES = [f"{stem}{suffix}" for stem in _STEMS.values() for suffix in (".jsonl", ".tables.jsonl")]
+
+
+class WikiSQLTask(TableTask):
+    """WikiSQL (Zhong et al., 2017), learned from questions and answers alone.
+
+    The files hold queries and no answers, so an answer is the result of the gold query. Beyond
+    that, only metrics and the oracle see the query.
+
+    Args:
+        data_path: A folder or an archive in the official layout. Without one, the data is
+            downloaded to the user's cache.
+        search_width: The partial programs that search keeps at each length.
+        search_keep: The successes that it keeps for each question.
+    """
+
+    grammar = WikiSQLSpace
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "policy": "table",
+        "features": ["table_coverage", "table_cues"],
+        "steps": 1600,
+        "batch_size": 64,
+        "entropy": 0.0,
+        "optimizer": {"lr": 0.004, "decay": 0.5, "weight_decay": 0.01},
+        "meta": {"lr": 0.03, "every": 4, "batch_size": 64},
+        "evaluation": {"every": 400},
+    }
+
+    def __init__(
+        self, data_path: Path | None = None, search_width: int = 64, search_keep: int = 20
+    ) -> None:
+        super().__init__(SearchLimits(search_width, search_keep))
+        self._data_path = data_path and Path(data_path)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        source = self._data_path or download(URL, "wikisql-data.tar.bz2", BLOB_ID)
+        return open_dataset(source, _FILES)
+
+    def read_split(self, split: str) -> Sequence[Example]:
+        tables = read_tables(self._dataset.file(f"{_STEMS[split]}.tables.jsonl"))
+        return read_examples(self._dataset.file(f"{_STEMS[split]}.jsonl"), tables, split)
+
+    def read_questions(self, path: Path) -> Sequence[Question]:
+        """Read ``NAME.jsonl``, with the tables in ``NAME.tables.jsonl`` or else in the data set."""
+        read_jsonl(DataFile(path), bool)  # its faults come before any in looking for tables
+        files = [DataFile(path.with_suffix(".tables.jsonl"))]
+        if not files[0].path.is_file():
+            files = [self._dataset.file(f"{stem}.tables.jsonl") for stem in _STEMS.values()]
+        return self.adopt(
+            read_examples(DataFile(path), ChainMap(*map(read_tables, files)), str(path))
+        )
+
+    def format_prediction(self, context: Question, trajectory: Trajectory | None) -> str:
+        if trajectory is None:
+            return json.dumps({"error": "no program"})
+        return json.dumps({"query": write_query(context, trajectory)})
+
+    def judge_predictions(self, path: Path, split: str | None) -> Sequence[bool]:
+        predictions = read_jsonl(DataFile(path), _prediction)
+        sizes = []
+        for name in [split] if split else ["val", "test", "train"]:
+            examples = self.read_split(name)
+            if len(examples) == len(predictions):
+                return [_verdict(*pair) for pair in zip(predictions, examples, strict=True)]
+            sizes.append(f"{name} has {len(examples):,}")
+        raise InputError(
+            f"{path} has {len(predictions):,} predictions, but must have one for each question of "
+            f"a split: {', '.join(sizes)}"
+        )
+
+
+def _prediction(record: Record) -> Record | None:
+    if record.get("error"):
+        return None
+    query = record.get("query")
+    if not isinstance(query, dict):
+        raise InputError(
+            'a prediction is {"query": {"sel": .., "agg": .., "conds": [..]}} or {"error": ".."}'
+        )
+    return query
+
+
+def _verdict(query: Record | None, example: Example) -> bool:
+    if example.answer is None:
+        raise InputError(f"question {example.id} has no answer to compare a prediction with")
+    try:
+        program = None if query is None else read_query(query, example.table)
+    except InputError:  # the official scorer counts a query that cannot run as wrong
+        return False
+    return program is not None and same_answer(execute(example.table, program), example.answer)
