@@ -15,7 +15,7 @@ method:
 stages:
   learn_reward:
     name: train
-    steps: 100
+    steps: 200
     objective: iml
-    weighting: softmax
-    meta_lr: 0.03
+    weighting: paper_softmax
+    meta_lr: 0.01

@@ -24,7 +24,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rewardlearn import registry
-from rewardlearn.errors import InputError, unknown
+from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 Job = Callable[[dict[str, Any]], float | None]
 
@@ -41,6 +41,10 @@ _FLAGS_WITH_VALUE = (
     "--package",
     "-p",
 )
+
+
+class _Refusal(BaseException):
+    """Carries an error of ours past Hydra, which adds lines of its own to any ``Exception``."""
 
 
 def config_dir() -> Path:
@@ -65,7 +69,10 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             settings["run_dir"] = HydraConfig.get().runtime.output_dir
         # Lightning starts further ranks by running sys.argv again.
         with mock.patch.object(sys, "argv", real_argv):
-            return job(settings)
+            try:
+                return job(settings)
+            except RewardLearnError as error:
+                raise _Refusal(error) from error
 
     try:
         sweeping = "-m" in flags or "--multirun" in flags
@@ -76,6 +83,8 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # or Hydra prints, and exits 1
         ):
             hydra.main(str(config_dir()), "config", version_base="1.3")(run)()
+    except _Refusal as refusal:
+        raise refusal.args[0] from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _explain(error) from error
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 
 from rewardlearn.core.buffers import Buffer
@@ -59,9 +60,14 @@ def _weights(reward: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _examples(run: Run) -> list[Buffer]:
-    """Take the first two buffers that offer a choice; gold plays no part in it."""
-    several = list(islice((buffer for buffer in run.train if len(buffer) > 2), 2))
-    return several or list(islice((buffer for buffer in run.train if buffer), 2))
+    """Take the first two buffers with a choice that the features can see. Gold plays no part."""
+
+    def offers_choice(buffer: Buffer) -> bool:
+        rows = buffer.features()
+        return len(rows) > 2 and (not rows.size or len(np.unique(rows, axis=0)) > 2)
+
+    chosen = list(islice(filter(offers_choice, run.train), 2))
+    return chosen or list(islice((buffer for buffer in run.train if buffer), 2))
 
 
 @torch.no_grad()
@@ -75,7 +81,8 @@ def _ranking(run: Run, buffer: Buffer) -> Iterator[str]:
     for label, i in [("best", order[0]), ("worst", order[-1])][: len(order)]:
         trajectory = buffer.trajectories[i]
         mark = "  (gold)" if trajectory == task.gold(context) else ""
-        yield f"    {label:<5} {scores[i]:+7.2f}  {_printable(task.describe(context, trajectory))}{mark}"
+        text = _printable(task.describe(context, trajectory))
+        yield f"    {label:<5} {scores[i]:+7.2f}  {text}{mark}"
 
 
 def _printable(text: str) -> str:

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-import torch
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
@@ -14,6 +13,15 @@ from rewardlearn.core.buffers import Buffer, Buffers
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.runs.run import Run
+
+T = TypeVar("T")
+
+
+class Sealed(Generic[T]):
+    """Keeps Lightning from walking a batch for tensors to move or cast: the policy makes those."""
+
+    def __init__(self, content: T) -> None:
+        self.content = content
 
 
 @dataclass(frozen=True)
@@ -73,15 +81,10 @@ class BufferDataModule(LightningDataModule):
         contexts = self._ranks.shard(self._run.task.contexts("val"))
         size = self._run.config.evaluation.batch_size
         # A rank with no contexts still needs one batch, or it would skip the metrics' reduction.
-        starts: Any = range(0, max(len(contexts), 1), size)
-        return DataLoader(starts, batch_size=None, collate_fn=lambda i: contexts[i : i + size])  # type: ignore[misc,operator]
+        starts = range(0, max(len(contexts), 1), size)
+        batches: Any = [Sealed(contexts[start : start + size]) for start in starts]
+        return DataLoader(batches, batch_size=None)
 
-    def transfer_batch_to_device(
-        self, batch: Any, device: torch.device, dataloader_idx: int
-    ) -> Any:
-        """Leave contexts and buffers on the host; the policy makes its own tensors."""
-        return batch
-
-    def _step(self, number: Any) -> Step:
+    def _step(self, number: Any) -> Sealed[Step]:
         train, val = self._train[number], self._val[number // self._run.config.meta.every]
-        return Step(number, self._ranks.shard(train), self._ranks.shard(val), len(train))
+        return Sealed(Step(number, self._ranks.shard(train), self._ranks.shard(val), len(train)))

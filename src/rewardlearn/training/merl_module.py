@@ -10,7 +10,7 @@ from rewardlearn.core.objectives import Objective
 from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.rewards import Reward
 from rewardlearn.runs.run import Run
-from rewardlearn.training.datamodule import Step
+from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.policy_module import PolicyModule
 
 
@@ -27,9 +27,10 @@ class MeRLModule(PolicyModule):
             config.meta.lookahead_lr, config.optimizer.clip_norm, config.meta.loss
         )
 
-    def training_step(self, step: Step) -> None:
+    def training_step(self, sealed: Sealed[Step]) -> None:
+        step = sealed.content
         if step.number % self.run.config.meta.every:
-            super().training_step(step)
+            super().training_step(sealed)
             return
 
         # Explore, and weigh the training trajectories under the current reward.

@@ -19,7 +19,7 @@ from rewardlearn.core.task import Context
 from rewardlearn.errors import TrainingError
 from rewardlearn.runs.evaluation import Evaluation, predict
 from rewardlearn.runs.run import Run
-from rewardlearn.training.datamodule import Step
+from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.metrics import Ratio
 
 
@@ -43,7 +43,8 @@ class PolicyModule(LightningModule):
         """This process's place among the ranks."""
         return Ranks(self.trainer.global_rank, self.trainer.world_size)
 
-    def training_step(self, step: Step) -> None:
+    def training_step(self, sealed: Sealed[Step]) -> None:
+        step = sealed.content
         batch, features, found = self.collect(step)
         forward = TrainingPass(self.policy, batch, self.dropout_seed(step))
         with torch.no_grad():
@@ -110,9 +111,9 @@ class PolicyModule(LightningModule):
         if self.run.config.exploration.grow:
             buffers.admit(self.ranks.gather(found))
 
-    def validation_step(self, contexts: Sequence[Context]) -> None:
+    def validation_step(self, sealed: Sealed[Sequence[Context]]) -> None:
         task, beam = self.run.task, self.run.config.evaluation.beam
-        evaluation = Evaluation(task, predict(self.policy, task, contexts, beam))
+        evaluation = Evaluation(task, predict(self.policy, task, sealed.content, beam))
         for name, score in [("accuracy", evaluation.score), ("gold_match", evaluation.gold_score)]:
             self.val_metrics[name].update(score.correct, score.total)  # type: ignore[operator]
 

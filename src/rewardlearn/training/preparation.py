@@ -5,7 +5,7 @@ import random
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.seeding import derive_seed
@@ -90,6 +90,8 @@ def _empty_buffers(config: Config, task: Task[Any], model: Model) -> tuple[Buffe
             if not task.has_answer(context):
                 raise InputError(f"context {context.id} of the {split} split has no answer")
             seen.add(context.id)
+    for part in (model.policy, *model.featurizer.sets):
+        _check_reads(part, splits["train"][0])
     task.contexts("test")  # a fault in its file must not wait until training is over
     train, val = ([c for c in contexts if task.is_informative(c)] for contexts in splits.values())
     if left_out := len(splits["train"]) - len(train):
@@ -98,6 +100,21 @@ def _empty_buffers(config: Config, task: Task[Any], model: Model) -> tuple[Buffe
         train, val = _hold_out(train, config.meta_split, config.seed)
     capacity = config.exploration.capacity
     return Buffers(train, capacity, model.featurizer), Buffers(val, capacity, model.featurizer)
+
+
+def _check_reads(part: object, context: Context) -> None:
+    """Refuse a part that is declared for other contexts, as in ``FeatureSet[Question]``."""
+    for base in getattr(part, "__orig_bases__", ()):
+        for wanted in get_args(base):
+            if (
+                isinstance(wanted, type)
+                and issubclass(wanted, Context)
+                and not isinstance(context, wanted)
+            ):
+                raise InputError(
+                    f"{type(part).__name__} is for another task: it reads a context of type "
+                    f"{wanted.__name__}, and this task's are of type {type(context).__name__}"
+                )
 
 
 def _hold_out(

@@ -29,7 +29,7 @@ class Entity:
     """A value that the question mentions.
 
     Attributes:
-        kind: A ``string`` or a ``date`` is the text of a cell; a ``number`` need not be in the table.
+        kind: A ``string`` or a ``date`` is a cell's text; a ``number`` need not be in the table.
         value: The cell's text, or the number.
         mentions: Where the question has it.
         columns: The columns in which some cell equals it.
@@ -74,7 +74,7 @@ class Question(Context):
         return self.grammar(self)
 
     def header_offset(self, span: Span, column: int) -> int | None:
-        """Locate the nearest word of a column's header: -1 is just before ``span``, 1 just after."""
+        """Locate a column's nearest header word: -1 is just before ``span``, 1 just after."""
         offsets = [
             position - span.start if position < span.start else position - span.end + 1
             for position in self.column_words[column]

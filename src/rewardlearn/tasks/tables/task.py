@@ -29,7 +29,7 @@ MIN_WORD_COUNT = 5
 
 
 class TableTask(Task[Question]):
-    """Questions over tables. A program succeeds if the grammar allows it and its answer is right."""
+    """Questions over tables. A success is a program of the grammar that gives the answer."""
 
     grammar: ClassVar[type[ProgramSpace[Any]]]
 

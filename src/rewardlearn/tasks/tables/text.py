@@ -5,6 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+_STEM_LETTERS = 6
 _TOKEN = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|[^\W\d_]+|\S")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _FIRST_NUMBER = re.compile(r"[-+]?\d*\.\d+|\d+")
@@ -33,11 +34,13 @@ def tokenize(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def stem(token: str) -> str:
-    """Cut a word down far enough that ``scores``, ``scored`` and ``score`` agree."""
+    """Cut a word down until ``scores`` meets ``scored``, and ``producer`` ``produced``."""
+    if not token.isalpha():
+        return token
     for suffix in ("ies", "ing", "es", "ed", "s", "e", "y"):
         if token.endswith(suffix) and len(token) >= len(suffix) + 3:
-            return token.removesuffix(suffix)
-    return token
+            return token.removesuffix(suffix)[:_STEM_LETTERS]
+    return token[:_STEM_LETTERS]
 
 
 def is_content_word(token: str) -> bool:

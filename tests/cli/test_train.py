@@ -1,0 +1,134 @@
+import csv
+import json
+import re
+
+import pytest
+import yaml
+
+from rewardlearn import registry
+from rewardlearn.cli.overrides import config_dir
+from tests.toy import TINY_MAZE_OVERRIDES as TINY
+
+PRESETS = [f"{path.parent.name}={path.stem}" for path in sorted(config_dir().glob("*/*.yaml"))]
+PAIRS = [
+    f"task={task.name} method={method.name}"
+    for task in registry.entries("task")
+    for method in registry.entries("method")
+]
+
+
+def composed(cli, *overrides):
+    return yaml.safe_load(cli("train", *overrides, "--cfg", "job"))
+
+
+@pytest.mark.parametrize("overrides", PRESETS + PAIRS)
+def test_every_shipped_config_composes(cli, overrides):
+    assert composed(cli, *overrides.split())["method"]["stages"][-1] == "train"
+
+
+def test_bare_train_is_merl_on_the_maze(cli):
+    config = composed(cli)
+    assert (config["task"]["name"], config["method"]["name"], config["seed"]) == ("maze", "merl", 0)
+
+
+@pytest.mark.parametrize("choice", ["task=maze", "task=wikisql", "experiment=maze_restart"])
+def test_frozen_is_merl_with_no_meta_step(cli, choice):
+    merl, frozen = (composed(cli, choice, f"method={name}") for name in ("merl", "frozen"))
+    assert (merl["meta"].pop("enabled"), frozen["meta"].pop("enabled")) == (True, False)
+    frozen["method"]["name"] = "merl"
+    assert frozen == merl
+
+
+def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
+    config = composed(
+        cli, "experiment=maze_restart", "task.instruction=any", "objective=mapo", "objective.clip=0",
+        "reward.init=-1", "stages.learn_reward.steps=7", "run_dir=Jo's, größer (1)",
+    )  # fmt: skip
+    assert config["task"]["instruction"] == "any"
+    assert (config["objective"]["clip"], config["reward"]["init"]) == (0, -1)
+    assert config["stages"]["learn_reward"]["steps"] == 7
+    assert config["run_dir"] == str(tmp_path / "Jo's, größer (1)")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: maze, wikisql"),
+        ("method=meril", "Did you mean 'merl'?"),
+        ("features=[maze_count]", "Did you mean 'maze_counts'?"),
+        ("experiment=maze_restar", "Did you mean 'maze_restart'?"),
+        ("weighting=posterio", "Did you mean 'posterior'?"),
+        ("estimator=magic", "estimator='magic': the value should be 'central' or 'exact'"),
+        ("stepz=3", "unknown key 'stepz'. Did you mean 'steps'?"),
+        ("task.trap=3", "Did you mean 'task.traps'?"),
+        ("optimizer.lrr=3", "Did you mean 'optimizer.lr'?"),
+        ("trainer.device=2", "Did you mean 'trainer.devices'?"),
+        ("stages.contrastiv.steps=1", "Did you mean 'stages.contrastive'?"),
+        ("features.other.x=1", "unknown key 'features.other'"),
+        ("steps=-1", "steps=-1: the value should be greater than or equal to 0"),
+        ("steps=many", "steps='many'"),
+        ("optimizer=adam", "optimizer is a group of settings"),
+        ("optimizer.lr=nan", "optimizer.lr=nan"),
+        ("reward.init=inf", "reward.init=inf"),
+        ("meta_split=1", "meta_split=1"),
+        ("meta_split=0.001", "leaves one side empty"),
+        ("task.size=2", "task maze: size must be between 3 and 32, not 2"),
+        ("task.size=big", "task.size='big'"),
+        ("task.traps=46", "Lower task.traps"),
+        ("task.words=[up,up,left,right]", "words must be"),
+        ("method=mapo objective.clip=2", "clip must be between 0 and 1"),
+        ("objective=iml", "weighting=posterior does not go with the objective IML"),
+        ("objective=hard_em", "HardEM has no meta-gradient"),
+        ("weighting=linear", "contrastive=true does not go with weighting=linear"),
+        ("method=mapo contrastive=true", "weighting=none ignores"),
+        ("features=[]", "needs features"),
+        ("features=[table_cues] reward=linear", "CueFeatures is for another task"),
+        ("policy=table", "TablePolicy is for another task"),
+        ("policy=os:system", "is not a rewardlearn.Policy"),
+        ("data_path=data", "task maze reads no data"),
+        ("init_from=nowhere", "nowhere does not exist"),
+        ("buffers=nowhere.jsonl", "cannot read"),
+        ("task=tests.toy:SumTask task.totals=[5]", "the train split has no success at all"),
+        ("task=tests.toy:SumTask method=oracle", "method oracle needs gold"),
+        ("seed=0,1", "For a sweep add -m"),
+        ("seed=[", "cannot read the override 'seed=['"),
+        ("seed=${nothing}", "nothing"),
+        ("maze", "write KEY=VALUE"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_message_and_leaves_nothing(
+    cli_error, tmp_path, overrides, message
+):
+    assert message in cli_error("train", *TINY * ("task=" not in overrides), *overrides.split())
+    assert not (tmp_path / "runs").exists()
+
+
+def test_an_unknown_command_names_the_nearest(cli_error):
+    assert "Did you mean 'train'?" in cli_error("trian")
+
+
+def test_a_run_writes_its_folder_and_ends_with_a_summary(cli, tmp_path):
+    summary = cli("train", *TINY, "steps=5", "evaluation.every=2", "run_dir=run")
+    assert "beta (reversed)" in summary
+    assert len(re.findall(r"^    (best|worst) .*[↑→↓←]", summary, re.MULTILINE)) == 4
+    files = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()}
+    texts = {
+        f"run/{name}" for name in ("config.yaml", "results.json", "metrics.csv", "summary.txt")
+    }
+    assert files == texts | {"run/checkpoints/best.ckpt", "run/checkpoints/last.ckpt"}
+
+    results = json.loads((tmp_path / "run/results.json").read_text())
+    assert (
+        results.items()
+        >= {"format": 1, "task": "maze", "method": "merl", "seed": 0, "steps": 5}.items()
+    )
+    assert set(results["test"]) == {"accuracy", "gold_match"}
+    assert set(results["reward"]) == {"weights", "gold_at_1"}
+    rows = csv.DictReader((tmp_path / "run/metrics.csv").read_text().splitlines())
+    assert [row["step"] for row in rows] == ["2", "4", "5"]
+
+
+def test_a_sweep_gives_each_job_a_folder(cli, tmp_path):
+    cli("train", *TINY, "-m", "method=iml,mml", "run_dir=sweep")
+    folders = sorted(path.parent.name for path in tmp_path.glob("sweep/*/results.json"))
+    assert folders == ["0-iml-seed0", "1-mml-seed0"]

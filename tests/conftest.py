@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from rewardlearn.cli.main import main
+from rewardlearn.tasks.tables.wikisql import task as wikisql
+from tests.tiny_wikisql import write_wikisql
+
+torch.set_num_threads(1)  # the tests' tensors are too small to gain from more
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Keep every test away from the user's cache, the working folder and the network."""
+    monkeypatch.setenv("REWARDLEARN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(wikisql, "URL", (tmp_path / "no-download").as_uri())
+
+
+@pytest.fixture
+def wikisql_dir(tmp_path):
+    return write_wikisql(tmp_path / "wikisql")
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("REWARDLEARN_TEST_DATA"):
+        pytest.skip("REWARDLEARN_TEST_DATA is not set")
+    return Path(os.environ["REWARDLEARN_TEST_DATA"])
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process, and return its standard output."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        main([str(argument) for argument in arguments])
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def cli_error(capsys):
+    """Run a command that must exit 2 with one line and no result, and return that line."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert (stop.value.code, out) == (2, "")
+        assert err.lower().count("error:") + err.count("Error executing") == 1
+        assert err.splitlines()[-1].startswith("rewardlearn: error: ")
+        return err.splitlines()[-1]
+
+    return run

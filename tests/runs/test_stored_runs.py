@@ -1,0 +1,108 @@
+import json
+import shutil
+
+import pytest
+import torch
+import yaml
+
+import rewardlearn
+from rewardlearn import InputError
+from tests.tiny_wikisql import read_lines, write_lines
+from tests.toy import TINY_MAZE, Shape, SumTask, TablePolicy, same_weights
+
+
+@pytest.fixture
+def run():
+    return rewardlearn.train(task=TINY_MAZE, steps=4, run_dir="run")
+
+
+def test_a_moved_folder_gives_the_same_figures(run, cli):
+    results = run.results
+    shutil.move("run", "moved")
+    for split in ("val", "test"):
+        assert rewardlearn.load_run("moved").evaluate(split).metrics() == results[split]
+    assert rewardlearn.load_run("moved").model.reward.weights() == results["reward"]["weights"]
+    assert json.loads(cli("evaluate", "moved", "--json"))["total"] == 6
+
+
+def test_the_stored_config_repeats_the_run(run):
+    settings = yaml.safe_load((run.folder.path / "config.yaml").read_text())
+    again = rewardlearn.train(**settings | {"run_dir": "again"})
+    assert same_weights(run.folder.path, again.folder.path)
+
+
+def test_a_finished_run_is_left_alone_or_extended_but_never_replaced(run):
+    before = run.folder.results.read_bytes(), run.folder.last.read_bytes()
+    rewardlearn.train(task=TINY_MAZE, steps=4, run_dir="run")
+    with pytest.raises(InputError, match="holds a run with seed=0, not 1"):
+        rewardlearn.train(task=TINY_MAZE, steps=4, run_dir="run", seed=1)
+    with pytest.raises(InputError, match="steps=4, not 3"):
+        rewardlearn.train(task=TINY_MAZE, steps=3, run_dir="run")
+    assert (run.folder.results.read_bytes(), run.folder.last.read_bytes()) == before
+    assert rewardlearn.train(task=TINY_MAZE, steps=6, run_dir="run").results["steps"] == 6
+    run.folder.last.unlink()
+    with pytest.raises(InputError, match="holds a run's results"):
+        rewardlearn.train(task=TINY_MAZE, steps=6, run_dir="run")
+
+
+def test_a_damaged_or_newer_checkpoint_is_refused_by_name(run, cli_error):
+    stored = torch.load(run.folder.best, weights_only=True)
+    torch.save(stored | {"format": 2}, run.folder.best)
+    assert "best.ckpt: it has format 2" in cli_error("evaluate", "run")
+    run.folder.best.write_bytes(run.folder.best.read_bytes()[:2000])
+    assert "best.ckpt is damaged" in cli_error("evaluate", "run")
+
+
+def test_a_checkpoint_is_never_unpickled(run, cli_error, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(tmp_path / "opened"), "w")
+
+    torch.save({"format": Payload()}, run.folder.best)
+    assert "not a rewardlearn checkpoint" in cli_error("evaluate", "run")
+    assert not (tmp_path / "opened").exists()
+
+
+def test_init_from_takes_the_policy_and_the_weights_with_the_same_name(run):
+    settings = {"task": TINY_MAZE, "steps": 0, "init_from": "run", "contrastive": False, "seed": 1}
+    child = rewardlearn.train(**settings, reward="linear").model
+    torch.testing.assert_close(child.policy.state_dict(), run.model.policy.state_dict())
+    assert child.reward.weights()["up ↑"] == run.model.reward.weights()["up ↑"] != 0
+    assert child.reward.weights()["up up ↑↑"] == 0
+    with pytest.raises(InputError, match="does not fit this MazePolicy"):
+        rewardlearn.train(**settings, policy={"hidden": 3})
+
+
+def test_instances_are_trained_in_place_and_handed_back_to_load_the_run():
+    policy = TablePolicy()
+    run = rewardlearn.train(task=SumTask(), policy=policy, features=[Shape()], run_dir="run")
+    assert run.model.policy is policy
+    with pytest.raises(InputError, match="objects="):
+        rewardlearn.load_run("run")
+    loaded = rewardlearn.load_run("run", objects=[SumTask(), TablePolicy(), Shape()])
+    assert torch.equal(loaded.model.policy.table, policy.table)
+
+
+def test_training_from_explored_buffers_equals_training_directly(wikisql_dir, tmp_path, cli):
+    path = cli("explore", "task=wikisql", f"data_path={wikisql_dir}", "run_dir=explored").strip()
+    first = read_lines(tmp_path / "explored/buffers.jsonl")[1]
+    assert first["context"].startswith("What town")
+    assert first["text"][0].endswith("(hop v0 r.town)")
+    settings = {"task": "wikisql", "data_path": wikisql_dir, "steps": 3}
+    runs = rewardlearn.train(**settings), rewardlearn.train(**settings, buffers=path)
+    assert same_weights(runs[0].folder.path, runs[1].folder.path)
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"id": "train-0", "trajectories": [[0]]}, r"line 1: \[0\] is no success"),
+        ({"id": "train-0", "trajectories": [[7]]}, "a list of moves"),
+        ({"id": "test-0", "trajectories": []}, "no training or validation context"),
+        ({"format": 2}, "format 2 is newer"),
+        ({"format": 1}, "no success for any context of the train split"),
+    ],
+)
+def test_a_buffers_file_is_checked(tmp_path, record, message):
+    with pytest.raises(InputError, match=message):
+        rewardlearn.train(task=TINY_MAZE, buffers=write_lines(tmp_path / "b.jsonl", [record]))

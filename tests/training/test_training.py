@@ -1,0 +1,202 @@
+import csv
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import rewardlearn
+from rewardlearn import registry
+from rewardlearn.runs.run import Run
+from rewardlearn.tasks.maze.task import MazeTask
+from tests.toy import TINY_MAZE, SumTask, TablePolicy, same_weights
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(params=["maze", "wikisql"])
+def tiny(request, wikisql_dir):
+    if request.param == "maze":
+        return {"task": TINY_MAZE, "batch_size": 5}
+    return {"task": "wikisql", "data_path": wikisql_dir, "batch_size": 8}
+
+
+def history(run):
+    return list(csv.DictReader((run.folder.path / "metrics.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("method", [entry.name for entry in registry.entries("method")])
+def test_every_method_trains_on_every_task(tiny, method):
+    before = rewardlearn.train(**tiny, method=method, steps=0)
+    after = rewardlearn.train(**tiny, method=method, steps=3)
+    assert not same_weights(before.folder.path, after.folder.path)
+    moved = before.results["reward"]["weights"] != after.results["reward"]["weights"]
+    assert moved == (method == "merl")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"reward": "mlp", "estimator": "exact"},
+        {"objective": "rer", "weighting": "linear", "contrastive": False, "reward": {"init": 1}},
+        {"meta_split": 0.25, "meta": {"loss": "prob"}},
+        {"method": "frozen", "objective": "hard_em", "weighting": "posterior"},
+    ],
+    ids=str,
+)
+def test_parts_combine(tiny, settings):
+    weights = rewardlearn.train(**tiny, **settings, steps=3).results["reward"]["weights"]
+    assert torch.tensor(list(weights.values())).isfinite().all()
+    assert any(weights.values())
+
+
+def test_meta_split_takes_the_rewards_contexts_from_train():
+    buffers = rewardlearn.train(task=TINY_MAZE, meta_split=0.25, steps=1).results["buffers"]
+    assert (buffers["train"]["contexts"], buffers["val"]["contexts"]) == (9, 3)
+
+
+@pytest.mark.parametrize("objective", ["mapo", "mml"])
+def test_contexts_with_no_success_are_counted_and_explored(objective):
+    class OneFound(SumTask):
+        def search(self, contexts):
+            return [[(0, 1)], [], [], []]
+
+    settings = {
+        "task": OneFound((1, 2, 3, 5)),
+        "objective": objective,
+        "exploration": {"samples": 4},
+    }
+    for steps, empty in [(0, 3), (150, 1)]:  # nothing adds up to 5
+        buffers = rewardlearn.train(**settings, steps=steps).results["buffers"]
+        assert [buffers[split]["no_success"] for split in ("train", "val")] == [empty, empty]
+
+
+def test_the_mazes_buffers_stay_fixed():
+    run = rewardlearn.train(task=TINY_MAZE | {"traps": 0}, method="mapo", steps=30)
+    assert run.results["buffers"]["train"]["trajectories"] == 120
+
+
+def test_the_checkpoint_is_chosen_on_val():
+    class Contrary(SumTask):
+        """Training teaches the very action that val rejects."""
+
+        def verify(self, context, trajectory):
+            return (trajectory[0] == 2) == context.id.startswith("train")
+
+    class Reluctant(TablePolicy):
+        def __init__(self):
+            super().__init__()
+            self.table.data = torch.tensor([1.0, 0, 0]).repeat(6, 2, 1)
+
+    settings = {"steps": 30, "evaluation": {"every": 2}, "optimizer": {"lr": 0.05}}
+    run = rewardlearn.train(task=Contrary, policy=Reluctant, method="iml", **settings)
+    accuracies = [float(row["val/accuracy"]) for row in history(run)]
+    assert accuracies[-1] == 0
+    assert run.results["best_step"] == 2 * accuracies.count(1)
+    assert (
+        run.results["val"]
+        == run.results["test"]
+        == run.evaluate("val").metrics()
+        == {"accuracy": 1}
+    )
+
+
+def test_erasing_gold_changes_no_training_on_the_maze():
+    class NoGold(MazeTask):
+        def gold(self, context):
+            return None
+
+    runs = [rewardlearn.train(task=TINY_MAZE | {"name": t}, steps=5) for t in (MazeTask, NoGold)]
+    assert same_weights(runs[0].folder.path, runs[1].folder.path)
+
+
+@pytest.mark.parametrize("saves", [1, 3, 5])
+def test_a_resumed_run_equals_an_unbroken_one(tiny, monkeypatch, saves):
+    settings = tiny | {
+        "steps": 5,
+        "objective": "mapo",
+        "evaluation": {"every": 2},
+        "method": {"name": "merl", "stages": ["contrastive", "first", "restart", "train"]},
+        "stages": {"first": {"name": "train", "steps": 3}, "contrastive": {"steps": 5}},
+    }
+    unbroken = rewardlearn.train(**settings, run_dir="unbroken")
+    save, done = Run.save, []
+
+    def save_then_die(self, **options):
+        save(self, **options)
+        done.append(True)
+        if len(done) % saves == 0:
+            raise MemoryError
+
+    monkeypatch.setattr(Run, "save", save_then_die)
+    deaths = 0
+    while not Path("broken/results.json").exists():
+        try:
+            resumed = rewardlearn.train(**settings, run_dir="broken")
+        except MemoryError:
+            deaths += 1
+    assert deaths
+    assert same_weights(unbroken.folder.path, resumed.folder.path)
+    assert history(resumed) == history(unbroken)
+
+
+def test_a_gradient_that_is_not_finite_stops_the_run():
+    class Overflowing(TablePolicy):
+        def logits(self, contexts):
+            return super().logits(contexts) * (torch.inf if self.training else 1)
+
+    with pytest.raises(rewardlearn.TrainingError, match="Overflowing is not finite at step 0"):
+        rewardlearn.train(task=SumTask, policy=Overflowing, method="iml")
+
+
+def command(*overrides, hash_seed="0"):
+    environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+    arguments = [sys.executable, "-m", "rewardlearn", "train", *overrides]
+    done = subprocess.run(arguments, env=environment, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, monkeypatch):
+    for name in "12":
+        monkeypatch.setenv("REWARDLEARN_CACHE", f"cache{name}")
+        data = "task=wikisql", f"data_path={wikisql_dir}"
+        command("-m", *data, "seed=0,1", "steps=9", f"run_dir={name}", hash_seed=name)
+    first, second = tmp_path / "1/0-merl-seed0", tmp_path / "2/0-merl-seed0"
+    assert same_weights(first, second)
+    assert not same_weights(first, tmp_path / "1/1-merl-seed1")
+    one, other = (json.loads((run / "results.json").read_text()) for run in (first, second))
+    assert one | {"seconds": 0} == other | {"seconds": 0}
+
+
+def test_two_ranks_equal_one_with_uneven_and_empty_shards(wikisql_dir, tmp_path, cli):
+    overrides = (
+        "task=wikisql", f"data_path={wikisql_dir}", "steps=6", "batch_size=5", "meta.every=2",
+        "meta.batch_size=1", "policy.dropout=0", "trainer.precision=64-true", "estimator=exact",
+    )  # fmt: skip
+    cli("train", *overrides, "run_dir=one")
+    assert command(*overrides, "trainer=ddp_cpu").count("Saved in") == 1
+    (two,) = (tmp_path / "runs").iterdir()
+    assert same_weights(tmp_path / "one", two, tolerance=1e-6)
+    one, other = (json.loads((run / "results.json").read_text()) for run in (tmp_path / "one", two))
+    assert (one["val"], one["buffers"]) == (other["val"], other["buffers"])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("estimator", ["central", "exact"])
+def test_merl_runs_on_cuda(tiny, estimator):
+    settings = {"estimator": estimator, "trainer": {"accelerator": "cuda"}, "contrastive": False}
+    assert any(rewardlearn.train(**tiny, **settings, steps=5).results["reward"]["weights"].values())
+
+
+def test_the_documented_example_learns_which_hunch_is_right():
+    source = ROOT / "examples/payment.py"
+    assert source.read_text() in (ROOT / "docs/python-api.md").read_text()
+    results = runpy.run_path(str(source), run_name="__main__")["run"].results
+    weights = results["reward"]["weights"]
+    assert weights["in_place"] > 1 + max(weights["in_reverse"], weights["even_coins"])
+    assert results["test"]["gold_match"] > 0.8
