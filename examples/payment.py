@@ -1,5 +1,6 @@
 """Teach a policy to pay with the coins it is asked for, when only the total is checked."""
 
+import itertools
 import random
 from dataclasses import dataclass
 
@@ -17,45 +18,47 @@ class Order(rewardlearn.Context):
 
 
 class Payment(rewardlearn.Task):
-    """Any four coins with the right total pass, so most successes are lucky."""
+    """Any three coins with the right total pass, so most successes are lucky."""
 
     def contexts(self, split):
         rng, count = random.Random(split), {"train": 60, "val": 60, "test": 300}[split]
-        return [Order(f"{split}-{i}", tuple(rng.choices(range(6), k=4))) for i in range(count)]
+        return [Order(f"{split}-{i}", tuple(rng.choices(range(6), k=3))) for i in range(count)]
 
     def verify(self, context, trajectory):
         return sum(trajectory) == sum(context.coins)
+
+    def search(self, contexts):  # optional: without it, the untrained policy is sampled
+        payments = list(itertools.product(range(6), repeat=3))
+        return [[each for each in payments if self.verify(order, each)] for order in contexts]
 
     def gold(self, context):  # optional, and read only by the metrics
         return context.coins
 
 
 class Cashier(rewardlearn.PositionwisePolicy):
-    """Scores each of 6 coins at each of 4 positions."""
+    """Scores each of 6 coins at each of 3 positions."""
 
     def __init__(self, hidden: int = 64):
         super().__init__()
-        self.layers = nn.Sequential(nn.Linear(24, hidden), nn.Tanh(), nn.Linear(hidden, 24))
+        self.layers = nn.Sequential(nn.Linear(18, hidden), nn.Tanh(), nn.Linear(hidden, 18))
 
     def logits(self, contexts):
         coins = torch.tensor([context.coins for context in contexts], device=self.device)
-        return self.layers(nn.functional.one_hot(coins, 6).flatten(1).float()).view(-1, 4, 6)
+        return self.layers(nn.functional.one_hot(coins, 6).flatten(1).float()).view(-1, 3, 6)
 
 
 class Hunches(rewardlearn.FeatureSet):
-    """Guesses at what marks a purposeful success. MeRL finds out which are right."""
+    """Guesses at what marks a purposeful success. Training finds out which are right."""
 
-    names = ("in_place", "in_reverse", "even_coins")
+    names = ("as_asked", "even_coins", "large_coins")
 
     def __call__(self, context, trajectories):
         paid, asked = torch.tensor(trajectories), torch.tensor(context.coins)
-        guesses = torch.stack([paid == asked, paid == asked.flip(0), paid % 2 == 0], dim=1)
-        return guesses.float().mean(dim=2)
+        return torch.stack([paid == asked, paid % 2 == 0, paid > 3], dim=1).float().mean(dim=2)
 
 
 if __name__ == "__main__":
     run = rewardlearn.train(
-        task=Payment, policy=Cashier, features=[Hunches], method="merl", contrastive=False,
-        steps=400, optimizer={"lr": 0.01}, meta={"lr": 0.1},
-    )  # fmt: skip
+        task=Payment, policy=Cashier, features=[Hunches], method="merl", steps=300
+    )
     print(run.summary)

@@ -10,6 +10,8 @@ defaults:
 task:
   instruction: shortest
 contrastive: false
+meta:
+  loss: prob
 method:
   stages: [learn_reward, restart, train]
 stages:

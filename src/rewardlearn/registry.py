@@ -36,9 +36,7 @@ class Entry:
         return _import(self.target, f"{self.kind} {self.name!r} of package {self.package}")
 
 
-@cache
-def _installed() -> metadata.EntryPoints:
-    return metadata.entry_points()
+_installed = cache(metadata.entry_points)
 
 
 def entries(kind: str) -> list[Entry]:

@@ -41,8 +41,9 @@ def test_frozen_is_merl_with_no_meta_step(cli, choice):
 
 def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
     config = composed(
-        cli, "experiment=maze_restart", "task.instruction=any", "objective=mapo", "objective.clip=0",
-        "reward.init=-1", "stages.learn_reward.steps=7", "run_dir=Jo's, größer (1)",
+        cli, "experiment=maze_restart", "task.instruction=any", "objective=mapo",
+        "objective.clip=0", "reward.init=-1",
+        "stages.learn_reward.steps=7", "run_dir=Jo's, größer (1)",
     )  # fmt: skip
     assert config["task"]["instruction"] == "any"
     assert (config["objective"]["clip"], config["reward"]["init"]) == (0, -1)

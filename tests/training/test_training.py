@@ -198,5 +198,5 @@ def test_the_documented_example_learns_which_hunch_is_right():
     assert source.read_text() in (ROOT / "docs/python-api.md").read_text()
     results = runpy.run_path(str(source), run_name="__main__")["run"].results
     weights = results["reward"]["weights"]
-    assert weights["in_place"] > 1 + max(weights["in_reverse"], weights["even_coins"])
+    assert weights["as_asked"] > 3 + max(weights["large_coins"], weights["even_coins"])
     assert results["test"]["gold_match"] > 0.8

@@ -64,7 +64,10 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
     real_argv = sys.argv
 
     def run(config: DictConfig) -> float | None:
-        settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        try:
+            settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        except OmegaConfBaseException as error:
+            raise _Refusal(_explain(error)) from error
         if HydraConfig.get().mode == RunMode.MULTIRUN and not settings.get("run_dir"):
             settings["run_dir"] = HydraConfig.get().runtime.output_dir
         # Lightning starts further ranks by running sys.argv again.

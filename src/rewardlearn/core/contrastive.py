@@ -67,7 +67,8 @@ def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequ
 def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, lr: float) -> None:
     """Minimise `contrastive_loss` by full-batch Adam."""
     features = contrasts.features.to(next(reward.parameters()))
-    optimizer = torch.optim.Adam(reward.parameters(), lr)
+    # With the usual eps, rounding noise would move a weight that has no gradient, such as a bias.
+    optimizer = torch.optim.Adam(reward.parameters(), lr, eps=1e-5)
     for _ in track(range(steps), "contrastive start", steps):
         contrastive_loss(reward(features), contrasts.success, contrasts.groups).backward()
         optimizer.step()

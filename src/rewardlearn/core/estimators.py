@@ -46,12 +46,9 @@ class TrainingPass:
         return self.parameters.gradient(outputs, [-weight.detach(), -entropy_weight])
 
     def _forward(self, vector: Tensor | None = None) -> PolicyOutput:
-        output: PolicyOutput
+        replaced = {} if vector is None else self.parameters.split(vector)
         with seeded(self.seed, self.policy.device):
-            if vector is None:
-                output = self.policy(self.inputs)
-            else:
-                output = functional_call(self.policy, self.parameters.split(vector), (self.inputs,))
+            output: PolicyOutput = functional_call(self.policy, replaced, (self.inputs,))
         return output
 
 
@@ -95,7 +92,7 @@ class CentralEstimator(Estimator):
     def slope(self, direction: Tensor) -> Tensor:
         if self.inputs is None:
             return self.log_prob
-        norm = direction.norm()
+        norm: Tensor = direction.norm()
         step = direction / norm.masked_fill(norm == 0, 1) * self.radius
         centre = self.parameters.vector()
         ahead, behind = self._forward(centre + step), self._forward(centre - step)

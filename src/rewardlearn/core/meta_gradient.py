@@ -37,7 +37,7 @@ def through_clipping(direction: Tensor, gradient: Tensor, max_norm: float | None
     """
     if max_norm is None:
         return direction
-    norm = gradient.norm().clamp(min=max_norm)
+    norm: Tensor = gradient.norm().clamp(min=max_norm)
     unit = gradient / norm * (norm > max_norm)
     return max_norm / norm * (direction - unit * (unit @ direction))
 
@@ -83,6 +83,5 @@ class LookAhead:
         inputs = policy.collate(batch.contexts, batch.trajectories)
         with without_dropout(policy), without_cudnn():
             output = functional_call(policy, FlatParameters(policy).split(vector), (inputs,))
-            return torch.autograd.grad(validation_loss(output.log_prob, batch, self.loss), vector)[
-                0
-            ]
+            loss = validation_loss(output.log_prob, batch, self.loss)
+            return torch.autograd.grad(loss, vector)[0]

@@ -52,4 +52,5 @@ def clip_to_norm(gradient: Tensor, max_norm: float | None) -> Tensor:
     """Scale ``gradient`` down to ``max_norm``, if it is longer."""
     if max_norm is None:
         return gradient
-    return gradient * (max_norm / gradient.norm().clamp(min=max_norm))
+    norm: Tensor = gradient.norm()
+    return gradient * (max_norm / norm.clamp(min=max_norm))

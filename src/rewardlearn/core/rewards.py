@@ -72,4 +72,5 @@ class MLPReward(LinearReward):
         self.output = nn.Parameter(torch.zeros(hidden))
 
     def forward(self, features: Tensor) -> Tensor:
-        return super().forward(features) + self.hidden(features).tanh() @ self.output
+        hidden: Tensor = self.hidden(features)
+        return super().forward(features) + hidden.tanh() @ self.output

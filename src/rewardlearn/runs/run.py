@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -78,7 +79,7 @@ class Run:
     def record(self, val: dict[str, float], train: dict[str, float]) -> None:
         """Add a row to the history and save, as the best checkpoint too if ``val`` is the best."""
         progress = self.progress
-        sections = {
+        sections: dict[str, Mapping[str, float]] = {
             "train": train,
             "val": val,
             "buffers": self.train.statistics(),

@@ -54,7 +54,7 @@ class TableTask(Task[Question]):
         for example in examples:
             by_table[example.table].append(example)
             self._answers[example.id], self._golds[example.id] = example.answer, example.gold
-        questions = {}
+        questions: dict[str, Question] = {}
         for table, group in track(by_table.items(), "link tables", len(by_table)):
             linker = Linker(table, self.grammar)
             questions |= {example.id: linker.link(example.id, example.text) for example in group}
