@@ -23,7 +23,7 @@ hydra:
     dir: .
   sweep:
     dir: runs/sweep-${now:%Y%m%d-%H%M%S}
-    subdir: ${hydra.job.num}-${method.name}-seed${seed}
+    subdir: .  # a job's folder is named after its swept values
   help:
     template: |
       usage: rewardlearn {train,explore} [KEY=VALUE ...] [-m] [--cfg job] [--config-dir DIR]

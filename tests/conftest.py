@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -6,7 +7,9 @@ import torch
 
 from rewardlearn.cli.main import main
 from rewardlearn.tasks.tables.wikisql import task as wikisql
+from rewardlearn.tasks.tables.wtq import task as wtq
 from tests.tiny_wikisql import write_wikisql
+from tests.tiny_wtq import write_wtq
 
 torch.set_num_threads(1)  # the tests' tensors are too small to gain from more
 
@@ -15,13 +18,21 @@ torch.set_num_threads(1)  # the tests' tensors are too small to gain from more
 def _isolated(tmp_path, monkeypatch):
     """Keep every test away from the user's cache, the working folder and the network."""
     monkeypatch.setenv("REWARDLEARN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(logging.getLogger("rewardlearn"), "handlers", [])
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(wikisql, "URL", (tmp_path / "no-download").as_uri())
+    for task in (wikisql, wtq):
+        monkeypatch.setattr(task, "URL", (tmp_path / "no-download").as_uri())
 
 
 @pytest.fixture
 def wikisql_dir(tmp_path):
     return write_wikisql(tmp_path / "wikisql")
+
+
+@pytest.fixture
+def wtq_dir(tmp_path):
+    return write_wtq(tmp_path / "wtq")
 
 
 @pytest.fixture
@@ -53,7 +64,7 @@ def cli_error(capsys):
             main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         assert (stop.value.code, out) == (2, "")
-        assert err.lower().count("error:") + err.count("Error executing") == 1
+        assert err.count(" error:") + err.count("Error executing") == 1
         assert err.splitlines()[-1].startswith("rewardlearn: error: ")
         return err.splitlines()[-1]
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rewardlearn.errors import RewardLearnError as RewardLearnError
     from rewardlearn.errors import TrainingError as TrainingError
     from rewardlearn.methods import Method as Method
+    from rewardlearn.runs.ensemble import Ensemble as Ensemble
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
     from rewardlearn.runs.trained import TrainedRun as TrainedRun
@@ -42,6 +43,7 @@ _EXPORTS = {
     "core.task": ("Context", "Task", "Trajectory"),
     "errors": ("InputError", "RewardLearnError", "TrainingError"),
     "methods": ("Method",),
+    "runs.ensemble": ("Ensemble",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),
     "runs.trained": ("TrainedRun", "load_run", "score"),

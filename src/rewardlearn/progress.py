@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, an occasional line in a log."""
+"""What a terminal is shown: a progress bar, or a line in a log, and users' text made safe."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -36,3 +36,8 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         for item in items:
             yield item
             bar.update()
+
+
+def printable(text: str) -> str:
+    """Keep users' text from breaking lines or steering the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -54,7 +54,7 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: maze, wikisql"),
+        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: maze, tables, wikisql"),
         ("method=meril", "Did you mean 'merl'?"),
         ("features=[maze_count]", "Did you mean 'maze_counts'?"),
         ("experiment=maze_restar", "Did you mean 'maze_restart'?"),
@@ -94,6 +94,14 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
         ("seed=0,1", "For a sweep add -m"),
         ("seed=[", "cannot read the override 'seed=['"),
         ("seed=${nothing}", "nothing"),
+        ("task=null", "task needs a name"),
+        ("run_dir=", "run_dir is empty"),
+        ("-m method=mapo,merll", "Did you mean 'merl'?"),
+        ("-m task.size=7,big", "task.size='big'"),
+        ("trainer=gpu trainer.devices=99", "CUDA devices"),
+        ("method=frozen weighting=linear contrastive=false", "Set reward.init=1"),
+        ("task=tables", "set data_path=FILE"),
+        ("task=wtq task.split=6", "split must be between 1 and 5"),
         ("maze", "write KEY=VALUE"),
     ],
 )
@@ -132,4 +140,21 @@ def test_a_run_writes_its_folder_and_ends_with_a_summary(cli, tmp_path):
 def test_a_sweep_gives_each_job_a_folder(cli, tmp_path):
     cli("train", *TINY, "-m", "method=iml,mml", "run_dir=sweep")
     folders = sorted(path.parent.name for path in tmp_path.glob("sweep/*/results.json"))
-    assert folders == ["0-iml-seed0", "1-mml-seed0"]
+    assert folders == ["method=iml", "method=mml"]
+    cli("train", *TINY, "-m", "method=iml,mapo,mml", "run_dir=sweep")
+    assert len(list(tmp_path.glob("sweep/*"))) == 3 + 1  # and Hydra's multirun.yaml
+
+
+def test_a_run_does_not_overwrite_a_users_file(cli_error, tmp_path):
+    (tmp_path / "config.yaml").write_text("mine: true")
+    assert "would overwrite" in cli_error("train", *TINY, "run_dir=.")
+    assert (tmp_path / "config.yaml").read_text() == "mine: true"
+
+
+@pytest.mark.parametrize("preset", [each for each in PRESETS if "experiment=" in each])
+def test_every_experiment_trains(cli, wikisql_dir, wtq_dir, preset):
+    config = composed(cli, preset)
+    small = [f"stages.{k}.steps=1" for k, stage in config["stages"].items() if "steps" in stage]
+    data = {"wikisql": wikisql_dir, "wtq": wtq_dir}.get(config["task"]["name"])
+    small += [f"data_path={data}", "policy.hidden=8", "batch_size=4"] if data else TINY
+    assert "accuracy" in cli("train", preset, *small, "steps=1")

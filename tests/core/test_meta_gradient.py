@@ -21,7 +21,7 @@ from rewardlearn.tasks.maze.policy import MazePolicy
 from rewardlearn.tasks.maze.reward import PairwiseReward
 from rewardlearn.tasks.maze.task import MazeTask
 from rewardlearn.tasks.tables.features import CoverageFeatures
-from rewardlearn.tasks.tables.policy.policy import TablePolicy
+from rewardlearn.tasks.tables.policy.expressions import TablePolicy
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
 from tests.toy import CPU, buffer_of
 

@@ -69,7 +69,7 @@ def test_init_from_takes_the_policy_and_the_weights_with_the_same_name(run):
     torch.testing.assert_close(child.policy.state_dict(), run.model.policy.state_dict())
     assert child.reward.weights()["up ↑"] == run.model.reward.weights()["up ↑"] != 0
     assert child.reward.weights()["up up ↑↑"] == 0
-    with pytest.raises(InputError, match="does not fit this MazePolicy"):
+    with pytest.raises(InputError, match=r"add policy=maze policy\.hidden=16"):
         rewardlearn.train(**settings, policy={"hidden": 3})
 
 

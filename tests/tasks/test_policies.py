@@ -9,13 +9,14 @@ import torch
 from rewardlearn.tasks.maze.instruction import Instruction
 from rewardlearn.tasks.maze.policy import MazePolicy
 from rewardlearn.tasks.maze.task import MazeTask
-from rewardlearn.tasks.tables.policy.policy import TablePolicy
+from rewardlearn.tasks.tables.policy.expressions import TablePolicy
+from rewardlearn.tasks.tables.policy.nsm import NSMPolicy
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
-from tests.tasks.tables.helpers import every_program
+from tests.tasks.tables.helpers import ask_raw, every_program, table_of
 from tests.toy import log_prob_of
 
 
-@pytest.fixture(params=["maze", "table"])
+@pytest.fixture(params=["maze", "table wikisql", "nsm wikisql", "table wtq", "nsm wtq"])
 def case(request, wikisql_dir):
     """A policy, two contexts of unequal size, and every trajectory of each."""
     torch.manual_seed(0)
@@ -25,7 +26,16 @@ def case(request, wikisql_dir):
     else:
         task = WikiSQLTask(wikisql_dir)
         contexts = [task.contexts("train")[0], task.contexts("train")[4]]
-        policy, everything = TablePolicy(task.vocabulary()), list(map(every_program, contexts))
+        if "wtq" in request.param:
+            table = table_of("Club | Wins \n Ajax | 3 \n Roma | 1 \n Lens | 2")
+            contexts = [ask_raw("who won?", table), ask_raw("is ajax or roma more or less?", table)]
+        words = task.vocabulary()
+        policy = (
+            NSMPolicy(words, 8, 12, layers=2)
+            if "nsm" in request.param
+            else TablePolicy(words, 8, 12)
+        )
+        everything = list(map(every_program, contexts))
     with torch.no_grad():
         for parameter in policy.parameters():
             parameter *= 2  # far enough from uniform for a wrong sampler to show
@@ -43,7 +53,7 @@ def test_probabilities_sum_to_one_and_entropies_to_the_entropy(case):
 
 def test_a_batch_scores_as_its_trajectories_do_alone(case):
     policy, contexts, everything = case
-    chosen = [trajectories[::5] for trajectories in everything]
+    chosen = [trajectories[:: len(trajectories) // 12 + 1] for trajectories in everything]
     alone = [
         log_prob_of(policy, c, [t]) for c, ts in zip(contexts, chosen, strict=True) for t in ts
     ]
@@ -64,7 +74,7 @@ def test_sampling_frequencies_match_log_prob(case):
 
 def test_a_wide_beam_finds_everything_in_order(case):
     policy, contexts, everything = case
-    beams = policy.beam_search(contexts, width=1000)
+    beams = policy.beam_search(contexts, width=10_000)
     for context, trajectories, beam in zip(contexts, everything, beams, strict=True):
         found = [hypothesis.trajectory for hypothesis in beam]
         assert Counter(found) == Counter(trajectories)

@@ -166,9 +166,9 @@ def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, mo
         monkeypatch.setenv("REWARDLEARN_CACHE", f"cache{name}")
         data = "task=wikisql", f"data_path={wikisql_dir}"
         command("-m", *data, "seed=0,1", "steps=9", f"run_dir={name}", hash_seed=name)
-    first, second = tmp_path / "1/0-merl-seed0", tmp_path / "2/0-merl-seed0"
+    first, second = tmp_path / "1/seed=0", tmp_path / "2/seed=0"
     assert same_weights(first, second)
-    assert not same_weights(first, tmp_path / "1/1-merl-seed1")
+    assert not same_weights(first, tmp_path / "1/seed=1")
     one, other = (json.loads((run / "results.json").read_text()) for run in (first, second))
     assert one | {"seconds": 0} == other | {"seconds": 0}
 

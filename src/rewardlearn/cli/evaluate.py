@@ -1,4 +1,4 @@
-"""``rewardlearn evaluate RUN``."""
+"""``rewardlearn evaluate RUN...``."""
 
 import argparse
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from rewardlearn.errors import InputError
 
 
 def main(arguments: Sequence[str]) -> None:
-    """Measure a run's best checkpoint."""
+    """Measure a run's best checkpoint. Several runs vote on each answer."""
     parser = argparse.ArgumentParser("rewardlearn evaluate", description=main.__doc__)
-    parser.add_argument("run", metavar="RUN", help="a run folder, or one of its checkpoints")
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run folder, or a checkpoint")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--split", default="test", help="train, val or test (default: test)")
     source.add_argument(
@@ -21,20 +21,25 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--out", metavar="FILE", help="write predictions in the official format")
     parser.add_argument("--json", action="store_true", help="print the score as JSON")
     options = parser.parse_args(arguments)
-    if (
-        options.out
-        and options.questions
-        and Path(options.out).resolve() == Path(options.questions).resolve()
-    ):
-        raise InputError(f"--out would overwrite the questions in {options.questions}")
 
     from rewardlearn.cli.scores import print_score
 
-    run = rewardlearn.load_run(options.run, data_path=options.data_path)
+    runs = [rewardlearn.load_run(run, data_path=options.data_path) for run in options.runs]
+    if options.out:
+        inputs = [options.questions, *(run.config.data_path for run in runs)]
+        inputs += [file for run in runs for file in run.folder.files()]
+        _check_spares(Path(options.out), [Path(each) for each in inputs if each])
+    ensemble = rewardlearn.Ensemble(runs)
     if options.questions:
-        evaluation = run.evaluate_questions(options.questions)
+        evaluation = ensemble.evaluate_questions(options.questions)
     else:
-        evaluation = run.evaluate(options.split)
+        evaluation = ensemble.evaluate(options.split)
     if options.out:
         evaluation.write(options.out)
     print_score(evaluation.score, evaluation.gold_score.accuracy, as_json=options.json)
+
+
+def _check_spares(out: Path, inputs: Sequence[Path]) -> None:
+    for path in inputs:
+        if out.exists() and out.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"--out {out} would overwrite part of the input {path}")

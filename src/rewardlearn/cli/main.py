@@ -14,7 +14,8 @@ from rewardlearn.errors import InputError, RewardLearnError, unknown
 COMMANDS = {
     "train": "train a policy and its reward; takes KEY=VALUE overrides",
     "explore": "fill the buffers and save them; takes KEY=VALUE overrides",
-    "evaluate": "measure a trained run on a split or on a file of questions",
+    "evaluate": "measure a run, or the vote of several, on a split or on a file of questions",
+    "ask": "answer a question about a table with a trained run",
     "score": "judge a file of predictions by a benchmark's official rules",
     "plugins": "list the installed tasks, methods, policies and other parts",
 }

@@ -6,8 +6,11 @@ them, and fills in the defaults, just as it does for a caller in Python.
 """
 
 import os
+import re
 import sys
+import zlib
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -17,7 +20,7 @@ import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -69,7 +72,7 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         except OmegaConfBaseException as error:
             raise _Refusal(_explain(error)) from error
         if HydraConfig.get().mode == RunMode.MULTIRUN and not settings.get("run_dir"):
-            settings["run_dir"] = HydraConfig.get().runtime.output_dir
+            settings["run_dir"] = Path(HydraConfig.get().runtime.output_dir, _job_name(overrides))
         # Lightning starts further ranks by running sys.argv again.
         with mock.patch.object(sys, "argv", real_argv):
             try:
@@ -81,6 +84,8 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         sweeping = "-m" in flags or "--multirun" in flags
         overrides = [_translate(override, sweeping) for override in overrides]
         _offer_registered_names(overrides)
+        if sweeping and len(flags) == 1:  # other flags may bring configs that are not seen here
+            _check_every_job(overrides)
         with (
             mock.patch.object(sys, "argv", [f"rewardlearn {command}", *flags, *overrides]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # or Hydra prints, and exits 1
@@ -110,6 +115,8 @@ def _translate(override: str, sweeping: bool) -> str:
         raise InputError(f"{override!r} is not an override; write KEY=VALUE, such as task=maze")
     key = key.lstrip("+")
     if key in (*REGISTERED_GROUPS, *PRESET_GROUPS):
+        if value in ("null", ""):
+            raise InputError(f"{key} needs a name; leave {key}= out for the default")
         return f"{key}={value}"
     if key in PATH_KEYS and value != "null" and not value.startswith(("'", '"')):
         # Hydra's grammar has no room for much of what paths hold.
@@ -132,12 +139,47 @@ def _offer_registered_names(overrides: Sequence[str]) -> None:
         ConfigStore.instance().store(name, {"name": name}, group=kind)
 
 
-def _print_config(settings: dict[str, Any]) -> None:
+def _check_every_job(overrides: Sequence[str]) -> None:
+    """Refuse a mistake in a sweep's last job before its first has trained."""
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    if any(each.is_sweep_override() and not each.is_discrete_sweep() for each in parsed):
+        return  # a sweeper chooses the values
+    with hydra.initialize_config_dir(str(config_dir()), version_base="1.3"):
+        for job in product(*map(_choices, parsed)):
+            own = [each for each in job if not each.lstrip("+").startswith(("hydra", "run_dir"))]
+            config = hydra.compose("config", own)
+            _plan(OmegaConf.to_container(config, resolve=True))
+
+
+def _choices(override: Override) -> list[str]:
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
+    return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+
+
+def _job_name(overrides: Sequence[str]) -> str:
+    """Name a sweep's job by its swept values, so that a longer sweep finds its finished jobs."""
+    parse = OverridesParser.create().parse_overrides
+    swept = {each.key_or_group for each in parse(list(overrides)) if each.is_sweep_override()}
+    chosen = parse(list(HydraConfig.get().overrides.task))
+    pairs = (
+        f"{o.key_or_group}={o.get_value_element_as_str()}"
+        for o in chosen
+        if o.key_or_group in swept
+    )
+    name = re.sub(r"[^\w.=+-]+", "~", "_".join(pairs)) or "run"
+    return name if len(name) <= 120 else f"{name[:110]}-{zlib.crc32(name.encode()):08x}"
+
+
+def _plan(settings: Any) -> dict[str, Any]:
     from rewardlearn.runs.catalog import Catalog
     from rewardlearn.training.pipeline import plan
 
-    config, _ = plan(settings, Catalog())
-    print(yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), end="")
+    return plan(settings, Catalog())[0].model_dump()
+
+
+def _print_config(settings: dict[str, Any]) -> None:
+    print(yaml.safe_dump(_plan(settings), sort_keys=False, allow_unicode=True), end="")
 
 
 def _explain(error: Exception) -> InputError:

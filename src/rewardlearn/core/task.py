@@ -1,19 +1,28 @@
 """What a task must give: contexts, and a verdict on any trajectory."""
 
-import json
+import hashlib
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from rewardlearn.errors import InputError
+from rewardlearn.errors import InputError, unknown
+from rewardlearn.files.conventions import Conventions
+from rewardlearn.files.jsonl import json_line
 
 SPLITS = ("train", "val", "test")
 
 Trajectory = tuple[Any, ...]
 """A tuple of actions. An action is a number, a string, None or a tuple of those."""
+
+
+def check_split(split: str) -> str:
+    """Return the name of a split, refusing any other."""
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    return split
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +62,27 @@ class Task(ABC, Generic[ContextT]):
     def verify(self, context: ContextT, trajectory: Trajectory) -> bool:
         """Say whether ``trajectory`` succeeds, for whatever reason."""
 
+    def fingerprint(self, split: str) -> str:
+        """Digest a split's data, to tell whether two runs had the same; by default, its ids."""
+        return hashlib.sha256(
+            ascii([each.id for each in self.contexts(split)]).encode()
+        ).hexdigest()
+
     def describe(self, context: ContextT, trajectory: Trajectory) -> str:
         """Write a trajectory for a person to read."""
         return " ".join(map(str, trajectory))
+
+    def explain(self, context: ContextT, trajectory: Trajectory) -> str:
+        """Say in plain words what a trajectory does."""
+        return self.describe(context, trajectory)
+
+    def parse(self, context: ContextT, text: str) -> Trajectory:
+        """Read a trajectory back from what `describe` wrote."""
+        raise InputError(f"{type(self).__name__} cannot read a trajectory from text")
+
+    def answer(self, context: ContextT, trajectory: Trajectory) -> tuple[Any, ...]:
+        """Give what a trajectory comes to, as numbers and strings. Runs vote on this."""
+        return trajectory
 
     def describe_context(self, context: ContextT) -> str:
         """Write a context for a person to read."""
@@ -77,6 +104,12 @@ class Task(ABC, Generic[ContextT]):
         """Find successes for each context, best first. With None, the policy is sampled."""
         return None
 
+    def random_search(
+        self, contexts: Sequence[ContextT], count: int, seed: int
+    ) -> Sequence[Sequence[Trajectory]] | None:
+        """Like `search`, by ``count`` random tries that never repeat one another."""
+        return None
+
     def failures(
         self, context: ContextT, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory] | None:
@@ -95,6 +128,10 @@ class Task(ABC, Generic[ContextT]):
         """Read new contexts from a file in the format of the task's own splits."""
         raise InputError(f"{type(self).__name__} does not read questions from a file")
 
+    def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], ContextT | None]:
+        """Read a user's table, to make a context of each question, or None if it is off topic."""
+        raise InputError(f"{type(self).__name__} does not answer questions about tables")
+
     def has_answer(self, context: ContextT) -> bool:
         """Say whether `verify` can judge this context; one from `read_questions` may lack that."""
         return True
@@ -102,7 +139,7 @@ class Task(ABC, Generic[ContextT]):
     def format_prediction(self, context: ContextT, trajectory: Trajectory | None) -> str:
         """Write one line of a predictions file, in the benchmark's official format if any."""
         text = None if trajectory is None else self.describe(context, trajectory)
-        return json.dumps({"id": context.id, "prediction": text}, ensure_ascii=False)
+        return json_line({"id": context.id, "prediction": text})
 
     def judge_predictions(self, path: Path, split: str | None) -> Sequence[bool]:
         """Give the benchmark's official verdict on each prediction in a file.

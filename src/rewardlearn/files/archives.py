@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
@@ -30,7 +31,7 @@ class _Member:
 
 
 def unpack(archive: Path, names: Collection[str], folder: Path) -> None:
-    """Write the plain files of ``archive`` whose base name is among ``names`` under ``folder``.
+    """Write the plain files of ``archive`` whose base name matches one of ``names``.
 
     Links are never made, so nothing can be written through one.
     """
@@ -46,7 +47,8 @@ def unpack(archive: Path, names: Collection[str], folder: Path) -> None:
             path = PureWindowsPath(member.name)  # knows both kinds of separator, and drives
             if path.anchor or ".." in path.parts:
                 raise InputError(f"{archive} holds {member.name!r}, which leads outside its folder")
-            if member.is_file and path.name in names and (source := member.open()):
+            wanted = member.is_file and any(fnmatchcase(path.name, name) for name in names)
+            if wanted and (source := member.open()):
                 target = folder.joinpath(*path.parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with source, target.open("wb") as file:

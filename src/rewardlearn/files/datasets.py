@@ -1,6 +1,7 @@
 """Find a data set's files in a folder or an archive."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Collection
@@ -33,9 +34,14 @@ class Dataset:
                 return DataFile(paths[0], str(self.source / inner[0]))
         raise InputError(f"{self.source} has no file {name}")
 
+    def near(self, file: DataFile, relative: str) -> DataFile:
+        """Name the file at a path relative to the folder of another."""
+        path, label = (os.path.normpath(Path(p).parent / relative) for p in (file.path, str(file)))
+        return DataFile(Path(path), label)
+
 
 def open_dataset(source: Path, names: Collection[str]) -> Dataset:
-    """Open a folder, or unpack the files called ``names`` from an archive into the cache."""
+    """Open a folder, or unpack the files that match ``names`` from an archive into the cache."""
     if source.is_dir():
         return Dataset(source, source)
     try:

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import logging
 import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
 from rewardlearn.errors import InputError
@@ -22,15 +23,15 @@ def git_blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
-def download(url: str, name: str, blob_id: str) -> Path:
-    """Return the cached file ``name``, fetching it from ``url`` unless it has ``blob_id``."""
+def download(url: str, name: str, is_intact: Callable[[bytes], bool]) -> Path:
+    """Return the cached file ``name``, fetching it from ``url`` unless it ``is_intact``."""
     path = cache_dir() / "downloads" / name
-    if path.is_file() and git_blob_id(path.read_bytes()) == blob_id:
+    if path.is_file() and is_intact(path.read_bytes()):
         return path
     log.info("Downloading %s", url)
     try:
         content = _fetch(url)
-        if git_blob_id(content) != blob_id:
+        if not is_intact(content):
             raise ValueError("the file that came has the wrong checksum")
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise InputError(

@@ -30,16 +30,20 @@ class DataFile:
 def read_jsonl(file: DataFile, parse: Callable[[Record], T]) -> list[T]:
     """Apply ``parse`` to the object on each line that is not blank.
 
-    The file may be UTF-8, with or without a byte-order mark, or UTF-16 with one. ``parse``
-    reports a fault by raising `InputError`, which gains the file's name and the line's number.
+    ``parse`` reports a fault by raising `InputError`, which gains the file's name and the line's
+    number.
     """
+    return list(_parsed(read_numbered_jsonl(file), str(file), parse))
+
+
+def read_numbered_jsonl(file: DataFile) -> Iterator[tuple[int, Record]]:
+    """Yield each line's number and object, from UTF-8, or UTF-16 with a byte-order mark."""
     try:
         with file.path.open("rb") as raw:
             wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             # Undecodable bytes are kept as surrogates so that the fault gets its line's number.
             text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "surrogateescape")
-            lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), "")
-            return list(parse_jsonl(lines, str(file), parse))
+            yield from _records(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), str(file))
     except UnicodeError as error:
         raise InputError(f"{file}: truncated or damaged UTF-16 text") from error
     except OSError as error:
@@ -48,18 +52,48 @@ def read_jsonl(file: DataFile, parse: Callable[[Record], T]) -> list[T]:
 
 def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) -> Iterator[T]:
     """Do what `read_jsonl` does, for lines that are already text."""
+    return _parsed(_records(lines, label), label, parse)
+
+
+def json_line(record: Record) -> str:
+    """Write one line for people and programs, with whole numbers as such."""
+
+    def tidy(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: tidy(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(tidy, value))
+        is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+        return int(value) if is_whole else value
+
+    return json.dumps(tidy(record), ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def _records(lines: Iterable[str], label: str) -> Iterator[tuple[int, Record]]:
     for number, line in enumerate(lines, start=1):
         try:
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
             # Files joined end to end carry a byte-order mark in the middle.
             if content := line.strip().lstrip("\ufeff").strip():
-                yield parse(_decode(content))
+                yield number, _decode(content)
+        except InputError as error:
+            raise InputError(f"{label}, line {number}: {error}") from error
+
+
+def _parsed(
+    records: Iterable[tuple[int, Record]], label: str, parse: Callable[[Record], T]
+) -> Iterator[T]:
+    for number, record in records:
+        try:
+            yield parse(record)
         except InputError as error:
             raise InputError(f"{label}, line {number}: {error}") from error
 
 
 def _decode(line: str) -> Record:
+    if line.startswith("[{") or line == "[":
+        raise InputError("this is a JSON list; expected one JSON object on each line")
     try:
         line.encode()
         record = json.loads(line)

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from rewardlearn.core.buffers import Buffer, Buffers
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import Record, require
+from rewardlearn.files.jsonl import DataFile, Record, read_jsonl, require
 
 FORMAT = 1
 
@@ -24,8 +25,8 @@ class BufferWriter:
         self._lines: dict[str, tuple[int, bytes]] = {}
 
     def __call__(self, buffers: Iterable[Buffer]) -> bytes:
-        header = _line({"format": FORMAT})
-        return header + b"".join(self._cached_line(buffer) for buffer in buffers if buffer)
+        lines = [self._cached_line(buffer) for buffer in buffers if buffer]
+        return b"".join([_line({"format": FORMAT, "contexts": len(lines)}), *lines])
 
     def _cached_line(self, buffer: Buffer) -> bytes:
         revision, line = self._lines.get(buffer.context.id, (-1, b""))
@@ -53,6 +54,23 @@ def _line(record: Record) -> bytes:
     return text.encode(errors="backslashreplace") + b"\n"
 
 
+def read_buffers(path: Path, task: Task[Any], splits: Sequence[Buffers]) -> None:
+    """Verify a user's file of buffers, and add it to ``splits``."""
+    read = buffer_reader(task, splits, verify=True)
+
+    def count(record: Record) -> int | None:
+        read(record)
+        return require(record, "contexts", int) if "contexts" in record else None
+
+    counts = read_jsonl(DataFile(path), count)
+    promised = [each for each in counts if each is not None]
+    if promised and counts.count(None) < sum(promised):
+        raise InputError(
+            f"{path} has {counts.count(None):,} of the {sum(promised):,} contexts that its first "
+            "line counts. It is truncated; if you meant that, remove the first line."
+        )
+
+
 def buffer_reader(
     task: Task[Any], splits: Sequence[Buffers], *, verify: bool
 ) -> Callable[[Record], None]:
@@ -64,7 +82,9 @@ def buffer_reader(
             if require(record, "format", int) > FORMAT:
                 raise InputError(f"format {record['format']} is newer than this release reads")
             return
-        context_id, stored = require(record, "id", str), require(record, "trajectories", list)
+        context_id = require(record, "id", str)
+        as_text = "text" in record and "trajectories" not in record
+        stored = require(record, "text" if as_text else "trajectories", list)
         origins = record.get("origins", ["file"] * len(stored))
         if not isinstance(origins, list) or len(origins) != len(stored):
             raise InputError("'origins' must have one item for each trajectory, or be left out")
@@ -72,9 +92,12 @@ def buffer_reader(
             raise InputError(f"the task has no training or validation context {context_id!r}")
         for buffer in (b for split in splits if (b := split.find(context_id)) is not None):
             for actions, origin in zip(stored, origins, strict=True):
-                if not isinstance(actions, list):
-                    raise InputError("each trajectory must be a list of actions")
-                trajectory = task.restore(actions)
+                if not isinstance(actions, str if as_text else list):
+                    raise InputError("a trajectory is a list of actions, or under 'text' a string")
+                if isinstance(actions, str):
+                    trajectory = task.parse(buffer.context, actions)
+                else:
+                    trajectory = task.restore(actions)
                 if verify and not task.verify(buffer.context, trajectory):
                     raise InputError(
                         f"{json.dumps(actions)[:100]} is no success in context {context_id}. "

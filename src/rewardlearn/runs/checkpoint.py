@@ -43,6 +43,7 @@ class Checkpoint:
 
     Attributes:
         config: The run's settings.
+        fingerprints: A digest of each split's data, so that no other data continues the run.
         model: See `Model.state`.
         buffers: A buffers file, compressed by zlib.
         progress: How far the run had come.
@@ -50,6 +51,7 @@ class Checkpoint:
     """
 
     config: Config
+    fingerprints: dict[str, str]
     model: dict[str, Any]
     buffers: bytes
     progress: Progress
@@ -61,6 +63,7 @@ class Checkpoint:
         stored = {
             "format": FORMAT,
             "config": self.config.model_dump(),
+            "fingerprints": self.fingerprints,
             "model": self.model,
             "buffers": torch.frombuffer(bytearray(self.buffers), dtype=torch.uint8),
             "progress": {f.name: getattr(self.progress, f.name) for f in fields(Progress)},
@@ -80,6 +83,7 @@ class Checkpoint:
                 )
             return cls(
                 parse_config(stored["config"]),
+                stored["fingerprints"],
                 stored["model"],
                 stored["buffers"].numpy().tobytes(),
                 Progress(**stored["progress"]),

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from rewardlearn.core.policy import Policy, without_dropout
+from rewardlearn.core.policy import Policy
 from rewardlearn.core.task import Context, Task, Trajectory
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.config import EvaluationConfig
+from rewardlearn.runs.voting import beams_of, vote
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """The likeliest trajectory that beam search found, if it found any.
+    """The likeliest trajectory of the likeliest answer that beam search found, if any.
 
     Attributes:
         context: What was asked.
@@ -79,15 +78,14 @@ class Evaluation:
 
 
 def predict(
-    policy: Policy[Any], task: Task[Any], contexts: Sequence[Context], beam: int
+    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
 ) -> list[Prediction]:
-    """Predict for one batch of contexts."""
-    with torch.no_grad(), without_dropout(policy):
-        beams = policy.beam_search(contexts, beam) if contexts else []
+    """Predict for one batch of contexts, by a vote of the policies' beams."""
     predictions = []
-    for context, hypotheses in zip(contexts, beams, strict=True):
-        best = task.truncate(context, hypotheses[0].trajectory) if hypotheses else None
-        correct = None
+    by_policy = [beams_of(policy, contexts, beam) for policy in policies]
+    for context, *beams in zip(contexts, *by_policy, strict=True):
+        tallies = vote(task, context, beams)
+        best, correct = tallies[0].trajectory if tallies else None, None
         if task.has_answer(context):
             correct = best is not None and bool(task.verify(context, best))
         gold = task.gold(context)
@@ -98,13 +96,16 @@ def predict(
 
 
 def evaluate(
-    policy: Policy[Any], task: Task[Any], contexts: Sequence[Context], config: EvaluationConfig
+    policies: Sequence[Policy[Any]],
+    task: Task[Any],
+    contexts: Sequence[Context],
+    config: EvaluationConfig,
 ) -> Evaluation:
     """Predict for any number of contexts."""
     predictions: list[Prediction] = []
     with progress_bar("evaluate", len(contexts)) as bar:
         for start in range(0, len(contexts), config.batch_size):
             batch = contexts[start : start + config.batch_size]
-            predictions += predict(policy, task, batch, config.beam)
+            predictions += predict(policies, task, batch, config.beam)
             bar.update(len(batch))
     return Evaluation(task, predictions)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +15,10 @@ import yaml
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.jsonl import json_line
 from rewardlearn.runs.config import Config
 
+_CONFIG_HEADING = "# The settings of a rewardlearn run.\n"
 MAY_DIFFER = ("run_dir", "data_path", "steps", "logger.", "trainer.devices", "trainer.num_nodes")
 
 
@@ -45,10 +48,27 @@ class RunFolder:
         """What the run printed at its end."""
         return self.path / "summary.txt"
 
+    @property
+    def unsolved(self) -> Path:
+        """The contexts that have no success, if there are any."""
+        return self.path / "no_success.jsonl"
+
+    def files(self) -> list[Path]:
+        """List all that training may write."""
+        texts = [self.path / "config.yaml", self.path / "metrics.csv", self.summary, self.unsolved]
+        return [*texts, self.results, self.best, self.last]
+
+    def write_unsolved(self, records: Sequence[dict[str, str]]) -> None:
+        """Write ``no_success.jsonl``, or remove one that is no longer true."""
+        if records:
+            write_atomically(self.unsolved, "".join(f"{json_line(each)}\n" for each in records))
+        else:
+            self.unsolved.unlink(missing_ok=True)
+
     def write_config(self, config: Config) -> None:
         """Write ``config.yaml``."""
         text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
-        write_atomically(self.path / "config.yaml", text)
+        write_atomically(self.path / "config.yaml", _CONFIG_HEADING + text)
 
     def write_metrics(self, rows: Sequence[Mapping[str, float | str]]) -> None:
         """Write ``metrics.csv``."""
@@ -72,6 +92,11 @@ class RunFolder:
                 f"{self.path} holds a run's results, but no checkpoints/last.ckpt to continue "
                 "from. Choose another run_dir."
             )
+        config = self.path / "config.yaml"
+        if not (config.is_file() and config.read_bytes().startswith(_CONFIG_HEADING.encode())):
+            for file in self.files():
+                if file.exists() and file != self.unsolved:
+                    raise InputError(f"a run would overwrite {file}. Choose another run_dir.")
 
     def check_continues(self, stored: Config, config: Config) -> None:
         """Refuse a ``config`` that is not a continuation of the ``stored`` one."""
@@ -105,10 +130,7 @@ def default_run_dir(config: Config) -> Path:
         return Path(os.environ["REWARDLEARN_RUN_DIR"])
     task, method = (part.name.split(":")[-1].split()[0] for part in (config.task, config.method))
     stem = f"{task.split('.')[-1]}-{method}-seed{config.seed}-{time.strftime('%Y%m%d-%H%M%S')}"
-    path, copies = Path("runs", stem).resolve(), 1
-    while path.exists():
-        copies += 1
-        path = path.with_name(f"{stem}-{copies}")
+    path = Path("runs", f"{stem}-{secrets.token_hex(2)}").resolve()  # jobs may start together
     # Lightning starts the other ranks by running the same command again.
     os.environ["REWARDLEARN_RUN_DIR"] = str(path)
     return path

@@ -35,7 +35,7 @@ def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float
 def final_results(run: Run) -> dict[str, Any]:
     """Measure the model, which must be the best checkpoint's, on ``test``."""
     config, model = run.config, run.model
-    test = evaluate(model.policy, run.task, run.task.contexts("test"), config.evaluation)
+    test = evaluate([model.policy], run.task, run.task.contexts("test"), config.evaluation)
     reward: dict[str, Any] = {"weights": model.reward_weights()}
     if (share := gold_at_1(model, run.task, run.train)) is not None:
         reward["gold_at_1"] = share

@@ -4,6 +4,7 @@ import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor
 from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.seeding import derive_seed
-from rewardlearn.core.task import Task
+from rewardlearn.core.task import SPLITS, Task
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.runs.buffer_file import BufferWriter
 from rewardlearn.runs.catalog import Catalog
@@ -52,6 +53,11 @@ class Run:
     started: float
     _write_buffers: BufferWriter = field(default_factory=BufferWriter, init=False)
 
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each split's data."""
+        return {split: self.task.fingerprint(split) for split in SPLITS}
+
     @property
     def explorer(self) -> Explorer:
         """Samples the policy on the task."""
@@ -75,6 +81,15 @@ class Run:
     def seed(self, *purpose: int | str) -> int:
         """Derive a seed from the run's, the current stage's label and a purpose."""
         return derive_seed(self.config.seed, self.stage, *purpose)
+
+    def unsolved(self) -> list[dict[str, str]]:
+        """List the contexts that have no success."""
+        return [
+            {"id": b.context.id, "split": split, "context": self.task.describe_context(b.context)}
+            for split, buffers in [("train", self.train), ("val", self.val)]
+            for b in buffers
+            if not b
+        ]
 
     def record(self, val: dict[str, float], train: dict[str, float]) -> None:
         """Add a row to the history and save, as the best checkpoint too if ``val`` is the best."""
@@ -102,7 +117,7 @@ class Run:
         buffers = zlib.compress(self._write_buffers(chain(self.train, self.val)), level=1)
         initial = {} if self.in_last_stage else self.initial_policy
         content = Checkpoint(
-            self.config, self.model.state(), buffers, self.progress, initial
+            self.config, self.fingerprints, self.model.state(), buffers, self.progress, initial
         ).to_bytes()
         # last.ckpt goes last: a run that dies before it repeats these steps and these writes.
         if as_best:

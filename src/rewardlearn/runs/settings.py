@@ -69,6 +69,8 @@ def _normalise(settings: Mapping[str, Any], catalog: Catalog) -> Layer:
         else:
             layer[key] = part(layer[key])
     for key in PATHS:
+        if layer.get(key) == "":
+            raise InputError(f"{key} is empty; is a shell variable not set?")
         if isinstance(layer.get(key), str | int | os.PathLike):
             layer[key] = str(Path(str(layer[key])).expanduser().resolve())
     if "stages" in layer:

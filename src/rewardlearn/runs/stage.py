@@ -10,7 +10,13 @@ if TYPE_CHECKING:
 
 
 class Stage(ABC):
-    """One part of a method. It changes the run's policy, reward or buffers for those after it."""
+    """One part of a method. It changes the run's policy, reward or buffers for those after it.
+
+    Attributes:
+        explores: Whether it may add to the buffers, so that ``explore`` should run it.
+    """
+
+    explores: bool = False
 
     def check(self, config: "Config", catalog: "Catalog") -> None:  # noqa: B027
         """Raise `InputError` for settings that cannot work, before any data is read."""

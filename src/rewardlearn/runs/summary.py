@@ -9,6 +9,7 @@ import torch
 
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.policy import without_dropout
+from rewardlearn.progress import printable
 from rewardlearn.runs.run import Run
 
 MAX_WEIGHTS = 24
@@ -26,6 +27,9 @@ def summarise(run: Run, results: Mapping[str, Any]) -> str:
         figures = "   ".join(f"{name} {share:.3f}" for name, share in results[split].items())
         lines.append(f"  {split:<5} {figures or 'no contexts'}")
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
+    if unsolved := run.unsolved():
+        lines += [f"{run.folder.unsolved.name} lists those of train and val, such as"]
+        lines += [printable(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
     if run.model.reward:
         lines += ["", *_weights(results["reward"])]
     judge = "the reward's score" if run.model.reward else "the policy's log-probability"
@@ -77,14 +81,9 @@ def _ranking(run: Run, buffer: Buffer) -> Iterator[str]:
         log_prob = policy(policy.collate([context], [buffer.trajectories])).log_prob
     scores = (run.model.score(buffer.features()) if run.model.reward else log_prob).tolist()
     order = sorted(range(len(buffer)), key=lambda i: (-scores[i], -log_prob[i].item()))
-    yield f"  {_printable(task.describe_context(context))}"
+    yield f"  {printable(task.describe_context(context))}"
     for label, i in [("best", order[0]), ("worst", order[-1])][: len(order)]:
         trajectory = buffer.trajectories[i]
         mark = "  (gold)" if trajectory == task.gold(context) else ""
-        text = _printable(task.describe(context, trajectory))
+        text = printable(task.describe(context, trajectory))
         yield f"    {label:<5} {scores[i]:+7.2f}  {text}{mark}"
-
-
-def _printable(text: str) -> str:
-    """Keep users' text from breaking lines or steering the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

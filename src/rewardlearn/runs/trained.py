@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rewardlearn.core.task import SPLITS, Task
-from rewardlearn.errors import InputError, unknown
+from rewardlearn.core.task import Task, check_split
+from rewardlearn.errors import InputError
+from rewardlearn.files.conventions import Conventions, DateOrder, Decimal
+from rewardlearn.runs.asking import OpenTable
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config, Part
@@ -38,13 +40,24 @@ class TrainedRun:
 
     def evaluate(self, split: str = "test") -> Evaluation:
         """Predict for one of the task's splits."""
-        contexts = self.task.contexts(_checked_split(split))
-        return evaluate(self.model.policy, self.task, contexts, self.config.evaluation)
+        contexts = self.task.contexts(check_split(split))
+        return evaluate([self.model.policy], self.task, contexts, self.config.evaluation)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
         """Predict for a file in the format of the task's splits, whose answers may be missing."""
         contexts = self.task.read_questions(Path(path))
-        return evaluate(self.model.policy, self.task, contexts, self.config.evaluation)
+        return evaluate([self.model.policy], self.task, contexts, self.config.evaluation)
+
+    def open_table(
+        self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
+    ) -> OpenTable:
+        """Read a CSV, TSV or xlsx table, to ``ask`` about.
+
+        ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024``, where the table
+        itself does not tell.
+        """
+        pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
+        return OpenTable(self.task, self.model.policy, pose, self.config.evaluation.beam)
 
     def _finished(self, path: Path) -> str:
         if not path.exists():
@@ -77,6 +90,8 @@ def load_run(
     checkpoint = Checkpoint.read(path)
     config = checkpoint.config
     if data_path is not None:
+        if "data_path" not in catalog.parameters("task", config.task.name):
+            raise InputError(f"a data path is given, but task {config.task.name} reads no data")
         config = config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
     model = Model.build(config, catalog, checkpoint.model["vocabulary"])
     model.load_state(checkpoint.model, path)
@@ -99,10 +114,4 @@ def score(
         source = Path(data_path).expanduser() if data_path else None
         task = Catalog().build("task", Part(name=task), seed=0, data_path=source)
     assert isinstance(task, Task)
-    return Score.of(task.judge_predictions(Path(predictions), split and _checked_split(split)))
-
-
-def _checked_split(split: str) -> str:
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
-    return split
+    return Score.of(task.judge_predictions(Path(predictions), split and check_split(split)))

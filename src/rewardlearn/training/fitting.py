@@ -7,12 +7,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from rewardlearn.core.objectives import Objective
-from rewardlearn.errors import InputError
 from rewardlearn.runs.run import Run
 from rewardlearn.training.callbacks import Recorder, StepProgress
 from rewardlearn.training.datamodule import BufferDataModule
@@ -20,20 +18,15 @@ from rewardlearn.training.merl_module import MeRLModule
 from rewardlearn.training.policy_module import PolicyModule
 
 
-def fit(run: Run, objective: Objective, steps: int, meta_lr: float) -> None:
+def fit(run: Run, objective: Objective, steps: int, lr: float, meta_lr: float) -> None:
     """Take ``run`` from its current step to ``steps``; with a ``meta_lr``, by MeRL."""
     settings, every = run.config.trainer, run.config.evaluation.every
     if run.progress.step >= steps:
         return
-    if settings.accelerator != "cpu" and torch.cuda.device_count() < settings.devices:
-        raise InputError(
-            f"trainer.accelerator={settings.accelerator} with trainer.devices={settings.devices}, "
-            f"but torch finds {torch.cuda.device_count()} CUDA devices"
-        )
     if meta_lr:
-        module: PolicyModule = MeRLModule(run, objective, steps, meta_lr)
+        module: PolicyModule = MeRLModule(run, objective, steps, lr, meta_lr)
     else:
-        module = PolicyModule(run, objective, steps)
+        module = PolicyModule(run, objective, steps, lr)
     with _quiet_lightning():
         trainer = Trainer(
             **settings.model_dump(),

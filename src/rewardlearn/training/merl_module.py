@@ -19,8 +19,10 @@ class MeRLModule(PolicyModule):
 
     reward: Reward
 
-    def __init__(self, run: Run, objective: Objective, steps: int, meta_lr: float) -> None:
-        super().__init__(run, objective, steps)
+    def __init__(
+        self, run: Run, objective: Objective, steps: int, lr: float, meta_lr: float
+    ) -> None:
+        super().__init__(run, objective, steps, lr)
         config = run.config
         self.meta_lr, self.estimator = meta_lr, ESTIMATORS[config.estimator]
         self.look_ahead = LookAhead(

@@ -8,12 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.runs.buffer_file import BufferWriter
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
-from rewardlearn.runs.config import Config
+from rewardlearn.runs.config import Config, TrainerConfig
 from rewardlearn.runs.evaluation import evaluate
 from rewardlearn.runs.folder import RunFolder, default_run_dir, is_first_rank
 from rewardlearn.runs.results import final_results
@@ -40,8 +42,53 @@ def train(**settings: Any) -> TrainedRun:
         >>> run = train(task={"name": "maze", "traps": 10}, method="merl", optimizer={"lr": 0.005})
         >>> accuracy = run.results["test"]["accuracy"]
     """
+    with _opened(settings) as (run, stages):
+        folder = run.folder
+        finished = folder.results.exists() and run.progress.step >= run.config.steps
+        if not finished:
+            _run_stages(run, stages)
+            if run.progress.best_step is None:  # the last stage made no update
+                contexts = run.task.contexts("val")
+                val = evaluate([run.model.policy], run.task, contexts, run.config.evaluation)
+                run.record(val.metrics(), train={})
+        if is_first_rank():
+            run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
+            if not finished:
+                results = final_results(run)
+                folder.write_unsolved(run.unsolved())
+                folder.write_results(results, summarise(run, results))
+    run.model.policy.eval()
+    return TrainedRun(run.config, folder, run.task, run.model)
+
+
+def explore(**settings: Any) -> Path:
+    """Fill the buffers as `train` would, and save them as ``buffers.jsonl`` in ``run_dir``.
+
+    Stages that explore before the last one, such as the IML stage of ``mapox``, are run too.
+
+    Returns:
+        The file, which `train` takes as ``buffers``.
+    """
+    with _opened(settings) as (run, stages):
+        last = max((i for i, stage in enumerate(stages[:-1]) if stage.explores), default=-1)
+        if run.progress.stage <= last:
+            _run_stages(run, stages[: last + 1])
+        content = BufferWriter(run.task)(chain(run.train, run.val))
+    path = run.folder.path / "buffers.jsonl"
+    if is_first_rank():
+        if path.is_file() and path.read_bytes() != content:
+            raise InputError(f"{path} holds other buffers. Remove it, or choose another run_dir.")
+        run.folder.write_unsolved(run.unsolved())
+        write_atomically(path, content)
+    return path
+
+
+@contextmanager
+def _opened(settings: Mapping[str, Any]) -> Iterator[tuple[Run, list[Stage]]]:
+    """Start or continue the run that ``settings`` describe."""
     started, catalog = time.monotonic(), Catalog()
     config, stages = plan(settings, catalog)
+    _check_devices(config.trainer)
     folder = RunFolder(Path(config.run_dir or default_run_dir(config)))
     resuming = folder.last.exists()
     if not resuming:
@@ -50,35 +97,15 @@ def train(**settings: Any) -> TrainedRun:
         run = (resume_run if resuming else start_run)(config, catalog, folder, started)
         gc.freeze()
         gc.enable()
-        finished = folder.results.exists() and run.progress.step >= config.steps
-        if not finished:
-            _run_stages(run, stages)
-        if is_first_rank():
-            run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
-            if not finished:
-                results = final_results(run)
-                folder.write_results(results, summarise(run, results))
-    run.model.policy.eval()
-    return TrainedRun(config, folder, run.task, run.model)
+        yield run, stages
 
 
-def explore(**settings: Any) -> Path:
-    """Fill the buffers as `train` would, and save them as ``buffers.jsonl`` in ``run_dir``.
-
-    Returns:
-        The file, which `train` takes as ``buffers``.
-    """
-    catalog = Catalog()
-    config, _ = plan(settings, catalog)
-    folder = RunFolder(Path(config.run_dir or default_run_dir(config)))
-    with _long_lived_objects():
-        run = start_run(config, catalog, folder, time.monotonic())
-        content = BufferWriter(run.task)(chain(run.train, run.val))
-    path = folder.path / "buffers.jsonl"
-    if path.is_file() and path.read_bytes() != content:
-        raise InputError(f"{path} holds other buffers. Remove it, or choose another run_dir.")
-    write_atomically(path, content)
-    return path
+def _check_devices(trainer: TrainerConfig) -> None:
+    if trainer.accelerator != "cpu" and torch.cuda.device_count() < trainer.devices:
+        raise InputError(
+            f"trainer.accelerator={trainer.accelerator} with trainer.devices={trainer.devices}, "
+            f"but torch finds {torch.cuda.device_count()} CUDA devices"
+        )
 
 
 def plan(settings: Mapping[str, Any], catalog: Catalog) -> tuple[Config, list[Stage]]:
@@ -100,10 +127,6 @@ def _run_stages(run: Run, stages: list[Stage]) -> None:
         if not run.in_last_stage:
             progress.stage, progress.step, progress.optimizers = progress.stage + 1, 0, []
             run.save()
-    if progress.best_step is None:  # the last stage made no update
-        contexts = run.task.contexts("val")
-        val = evaluate(run.model.policy, run.task, contexts, run.config.evaluation)
-        run.record(val.metrics(), train={})
 
 
 @contextmanager

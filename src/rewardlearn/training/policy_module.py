@@ -30,10 +30,10 @@ class PolicyModule(LightningModule):
     a meta step has three gradients to reduce, and a rank may have no trajectory at all.
     """
 
-    def __init__(self, run: Run, objective: Objective, steps: int) -> None:
+    def __init__(self, run: Run, objective: Objective, steps: int, lr: float) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.run, self.objective, self.steps = run, objective, steps
+        self.run, self.objective, self.steps, self.lr = run, objective, steps, lr
         self.policy, self.reward = run.model.policy, run.model.reward
         self.train_metrics = nn.ModuleDict({"loss": Ratio(), "entropy": Ratio()})
         self.val_metrics = nn.ModuleDict({"accuracy": Ratio(), "gold_match": Ratio()})
@@ -90,7 +90,7 @@ class PolicyModule(LightningModule):
         settings, optimizer = self.run.config.optimizer, self.trainer.optimizers[0]
         remaining = 1 - step.number / self.steps
         scale = min(1, remaining / settings.decay) if settings.decay else 1
-        optimizer.param_groups[0]["lr"] = settings.lr * scale
+        optimizer.param_groups[0]["lr"] = self.lr * scale
         self.descend(optimizer, self.policy, clip_to_norm(gradient, settings.clip_norm), step)
 
     def descend(
@@ -113,7 +113,7 @@ class PolicyModule(LightningModule):
 
     def validation_step(self, sealed: Sealed[Sequence[Context]]) -> None:
         task, beam = self.run.task, self.run.config.evaluation.beam
-        evaluation = Evaluation(task, predict(self.policy, task, sealed.content, beam))
+        evaluation = Evaluation(task, predict([self.policy], task, sealed.content, beam))
         for name, score in [("accuracy", evaluation.score), ("gold_match", evaluation.gold_score)]:
             self.val_metrics[name].update(score.correct, score.total)  # type: ignore[operator]
 
@@ -121,7 +121,7 @@ class PolicyModule(LightningModule):
         """Make the optimizers of a stage that has just begun; the policy's comes first."""
         settings, parameters = self.run.config.optimizer, FlatParameters(self.policy).named.values()
         decay = settings.weight_decay
-        return [torch.optim.AdamW(parameters, settings.lr, weight_decay=decay, fused=True)]
+        return [torch.optim.AdamW(parameters, self.lr, weight_decay=decay, fused=True)]
 
     def configure_optimizers(self) -> list[Optimizer]:
         optimizers = self.make_optimizers()

@@ -9,11 +9,10 @@ from typing import Any, get_args
 
 from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.seeding import derive_seed
-from rewardlearn.core.task import Context, Task
+from rewardlearn.core.task import SPLITS, Context, Task
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import DataFile, parse_jsonl, read_jsonl
-from rewardlearn.progress import track
-from rewardlearn.runs.buffer_file import buffer_reader
+from rewardlearn.files.jsonl import parse_jsonl
+from rewardlearn.runs.buffer_file import buffer_reader, read_buffers
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
@@ -22,6 +21,7 @@ from rewardlearn.runs.model import Model, build_task, load_parameters, snapshot
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.summary import describe_buffers
 from rewardlearn.runs.trained import best_checkpoint
+from rewardlearn.training.filling import fill
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,24 @@ def start_run(config: Config, catalog: Catalog, folder: RunFolder, started: floa
     train, val = _empty_buffers(config, task, model)
     initial = snapshot(model.policy)
     run = Run(config, catalog, folder, task, model, train, val, initial, Progress(), started)
-    if config.buffers:
-        read_jsonl(DataFile(Path(config.buffers)), buffer_reader(task, [train, val], verify=True))
+    from_file = config.buffers and config.exploration.start != "gold"
+    if from_file:
+        read_buffers(Path(str(config.buffers)), task, [train, val])
+    elif config.buffers:
+        log.info("Method %s trains on gold alone, so it does not read buffers", config.method.name)
     for split, buffers in [("train", train), ("meta_split" if config.meta_split else "val", val)]:
-        if not config.buffers:
-            _fill(run, buffers)
+        if not from_file:
+            fill(run, buffers)
         if not any(buffers):
             raise InputError(_no_success(config, split, len(buffers)))
         log.info(describe_buffers(split, buffers.statistics()))
     model.featurizer.fit((buffer.context, buffer.trajectories) for buffer in train)
+    is_fixed_linear = config.weighting == "linear" and not config.meta.enabled
+    if is_fixed_linear and not any(model.score(buffer.features()).any() for buffer in train):
+        raise InputError(
+            "under weighting=linear, a fixed reward of zero gives every success a weight of zero. "
+            "Set reward.init=1."
+        )
     return run
 
 
@@ -50,6 +59,12 @@ def resume_run(config: Config, catalog: Catalog, folder: RunFolder, started: flo
     checkpoint = Checkpoint.read(folder.last)
     folder.check_continues(checkpoint.config, config)
     task = build_task(config, catalog)
+    for split, fingerprint in checkpoint.fingerprints.items():
+        if task.fingerprint(split) != fingerprint:
+            raise InputError(
+                f"{folder.path} holds a run on another {split} split. Choose another run_dir; to "
+                "go on from its weights, add init_from."
+            )
     model = Model.build(config, catalog, checkpoint.model["vocabulary"])
     model.load_state(checkpoint.model, folder.last)
     train, val = _empty_buffers(config, task, model)
@@ -57,7 +72,7 @@ def resume_run(config: Config, catalog: Catalog, folder: RunFolder, started: flo
         lines = zlib.decompress(checkpoint.buffers).decode().split("\n")
     except zlib.error as error:
         raise InputError(f"{folder.last} is damaged: its buffers cannot be read") from error
-    read = buffer_reader(task, [train, val], verify=config.data_path != checkpoint.config.data_path)
+    read = buffer_reader(task, [train, val], verify=False)
     list(parse_jsonl(lines, f"the buffers in {folder.last}", read))
     progress, initial = checkpoint.progress, checkpoint.initial_policy
     started -= progress.seconds
@@ -70,30 +85,40 @@ def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
     if not config.init_from:
         return Model.build(config, catalog, task.vocabulary())
     path = best_checkpoint(config.init_from)
-    state = Checkpoint.read(path).model
+    checkpoint = Checkpoint.read(path)
+    state, theirs = checkpoint.model, checkpoint.config.policy
     model = Model.build(config, catalog, state["vocabulary"])
-    load_parameters(model.policy, state["policy"], path)
+    try:
+        load_parameters(model.policy, state["policy"], path)
+    except InputError as error:
+        overrides = " ".join(f"policy.{key}={value}" for key, value in theirs.arguments.items())
+        raise InputError(
+            f"{path} has another architecture. To match it, add policy={theirs.name} {overrides}"
+        ) from error
     if model.reward:
         model.reward.load_weights(state["reward_weights"])
     return model
 
 
 def _empty_buffers(config: Config, task: Task[Any], model: Model) -> tuple[Buffers, Buffers]:
-    splits = {split: task.contexts(split) for split in ("train", "val")}
+    splits = {split: task.contexts(split) for split in SPLITS}  # a fault in test must not wait
     seen: set[str] = set()
     for split, contexts in splits.items():
-        if not contexts:
+        if not contexts and split != "test":
             raise InputError(f"the {split} split is empty")
         for context in contexts:
+            if not isinstance(context.id, str):
+                raise InputError(f"a context's id must be a string, not {context.id!r}")
             if context.id in seen:
                 raise InputError(f"two contexts have the id {context.id!r}; ids must be unique")
-            if not task.has_answer(context):
+            if split != "test" and not task.has_answer(context):
                 raise InputError(f"context {context.id} of the {split} split has no answer")
             seen.add(context.id)
+    if not isinstance(task.gold(splits["train"][0]), tuple | None):
+        raise InputError(f"{type(task).__name__}.gold must give a tuple, or None")
     for part in (model.policy, *model.featurizer.sets):
         _check_reads(part, splits["train"][0])
-    task.contexts("test")  # a fault in its file must not wait until training is over
-    train, val = ([c for c in contexts if task.is_informative(c)] for contexts in splits.values())
+    train, val = ([c for c in splits[name] if task.is_informative(c)] for name in SPLITS[:2])
     if left_out := len(splits["train"]) - len(train):
         log.info("Leaving out %s training contexts that teach nothing", f"{left_out:,}")
     if config.meta_split:
@@ -128,33 +153,11 @@ def _hold_out(
     return kept, [contexts[i] for i in sorted(held)]
 
 
-def _fill(run: Run, buffers: Buffers) -> None:
-    exploration, task = run.config.exploration, run.task
-    if exploration.start == "gold":
-        for buffer in buffers:
-            gold = task.gold(buffer.context)
-            if gold is not None and task.verify(buffer.context, gold):
-                buffer.add(gold, "gold")
-        return
-    contexts = [buffer.context for buffer in buffers]
-    found = task.search(contexts) if exploration.start == "search" else None
-    if found is not None:
-        for buffer, trajectories in zip(buffers, found, strict=True):
-            for trajectory in trajectories[: exploration.capacity]:
-                buffer.add(trajectory, "search")
-        return
-    everything, size = list(buffers), run.config.batch_size
-    starts, seed = range(0, len(everything), size), derive_seed(run.config.seed, "start")
-    for start in track(starts, "sample", len(starts)):
-        some = everything[start : start + size]
-        buffers.admit(run.explorer.discover(some, exploration.start_samples, seed))
-
-
 def _no_success(config: Config, split: str, count: int) -> str:
-    if config.buffers:
-        return f"{config.buffers} has no success for any context of the {split} split"
     if config.exploration.start == "gold":
         return f"method {config.method.name} needs gold trajectories; the {split} split has none"
+    if config.buffers:
+        return f"{config.buffers} has no success for any context of the {split} split"
     return (
         f"the {split} split has no success at all among its {count:,} usable contexts, so there is "
         "nothing to learn from. Check the answers and the verifier; if the task has no search, "

@@ -74,7 +74,11 @@ class TrainStage(Stage):
         objective: The name of an objective, which is built with its default arguments.
         weighting: How the score enters the weights.
         meta_lr: The reward's learning rate. With zero, this stage takes no meta step.
+        lr: The policy's learning rate.
+        entropy: The coefficient of the entropy.
     """
+
+    explores = True
 
     def __init__(
         self,
@@ -82,10 +86,14 @@ class TrainStage(Stage):
         objective: str | None = None,
         weighting: str | None = None,
         meta_lr: float | None = None,
+        lr: float | None = None,
+        entropy: float | None = None,
     ) -> None:
         check_range("steps", steps or 0, 0)
         check_range("meta_lr", meta_lr or 0, 0)
-        self.steps, self.objective = steps, objective
+        check_range("lr", lr or 0, 0)
+        check_range("entropy", entropy or 0, 0)
+        self.steps, self.objective, self.lr, self.entropy = steps, objective, lr, entropy
         self.weighting, self.meta_lr = weighting, meta_lr
 
     def check(self, config: Config, catalog: Catalog) -> None:
@@ -112,12 +120,14 @@ class TrainStage(Stage):
 
         objective = self._objective(run.config, run.catalog)
         steps = run.config.steps if self.steps is None else self.steps
-        fit(run, objective, steps, self._meta_lr(run.config, objective))
+        lr = run.config.optimizer.lr if self.lr is None else self.lr
+        fit(run, objective, steps, lr, self._meta_lr(run.config, objective))
 
     def _objective(self, config: Config, catalog: Catalog) -> Objective:
         part = Part(name=self.objective) if self.objective else config.objective
         objective: Objective = catalog.build("objective", part)
-        return objective.under(self.weighting or config.weighting, config.entropy)
+        entropy = config.entropy if self.entropy is None else self.entropy
+        return objective.under(self.weighting or config.weighting, entropy)
 
     def _meta_lr(self, config: Config, objective: Objective) -> float:
         if not config.meta.enabled or objective.weighting == "none":

@@ -1,7 +1,8 @@
-from rewardlearn.tasks.tables.linking import Linker
 from rewardlearn.tasks.tables.space import members
 from rewardlearn.tasks.tables.table import Column, Table
-from rewardlearn.tasks.tables.wikisql.grammar import WikiSQLSpace
+from rewardlearn.tasks.tables.views import make_table
+from rewardlearn.tasks.tables.wikisql.linking import WikiSQLLinker
+from rewardlearn.tasks.tables.wtq.linking import WTQLinker
 
 MATCHES = Table(
     "matches",
@@ -15,7 +16,27 @@ MATCHES = Table(
 
 
 def ask(text, table=MATCHES):
-    return Linker(table, WikiSQLSpace).link("q", text)
+    return WikiSQLLinker(table).link("q", text)
+
+
+def table_of(text):
+    """Read a table whose cells are separated by bars."""
+    header, *rows = ([cell.strip() for cell in row.split("|")] for row in text.strip().split("\n"))
+    return make_table("t", header, rows)
+
+
+SEASON = table_of("""
+    Date              | Opponent          | Result | Crowd  | Venue
+    4 May 2001        | São Paulo         | W 3-1  | 35,000 | Leeds, England
+    11 May 2001       | New York          | L 0-2  | 1,200  | Graz, Austria
+    June 18, 2001     | York              | W 2-1  | 800    | Leeds, England
+    2002-01-09        | New York          | W 5-0  | -      | Porto, Portugal
+    Total             |                   |        | 37,000 |
+""")
+
+
+def ask_raw(text, table=SEASON):
+    return WTQLinker(table).link("q", text)
 
 
 def every_program(question):

@@ -4,10 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from rewardlearn.tasks.tables.language import Expression, execute, format_program, same_answer
+from rewardlearn.tasks.tables.expression import Expression
+from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.notation import format_program
 from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
-from rewardlearn.tasks.tables.wikisql.queries import read_query
+from rewardlearn.tasks.tables.wikisql.queries import read_query, same_answer
 from tests.tasks.tables.helpers import MATCHES
 
 TEXTS = [

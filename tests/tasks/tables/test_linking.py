@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from rewardlearn.tasks.tables.expression import Expression
 from rewardlearn.tasks.tables.features import CoverageFeatures, CueFeatures
-from rewardlearn.tasks.tables.language import Expression
 from rewardlearn.tasks.tables.text import fold, tokenize
 from tests.tasks.tables.helpers import ask
 

@@ -3,14 +3,17 @@ import random
 import pytest
 
 from rewardlearn.tasks.tables import search_pool
-from rewardlearn.tasks.tables.language import Expression, execute, same_answer
-from rewardlearn.tasks.tables.search import SearchLimits
+from rewardlearn.tasks.tables.expression import Expression
+from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.table import Column, Table
+from rewardlearn.tasks.tables.wikisql.guide import WikiSQLGuide
+from rewardlearn.tasks.tables.wikisql.queries import same_answer
 from tests.tasks.tables.helpers import MATCHES, ask, every_program
 
 QUESTION = "Which date had New York with goals under 2 and a crowd over 2?"
-WIDE = SearchLimits(width=10_000, keep=10_000)
+WIDE = Enumeration(WikiSQLGuide, width=10_000, keep=10_000)
 
 
 def test_each_query_has_one_program_that_uses_no_column_or_token_twice():
@@ -50,7 +53,7 @@ def test_a_wide_search_finds_what_brute_force_does():
 
 def test_a_narrow_search_keeps_the_plausible():
     question = ask("How many dates had York with a crowd over 700?")
-    found = search_all([question], [(1.0,)], SearchLimits(width=2, keep=1))
+    found = search_all([question], [(1.0,)], Enumeration(WikiSQLGuide, width=2, keep=1))
     conditions = Expression("filter_eq", 0, "york"), Expression("filter_greater", 3, 700.0)
     assert found == [[(*conditions, Expression("count", 1))]]
 
@@ -66,8 +69,8 @@ def test_workers_find_the_same_as_one_process(monkeypatch, tmp_path):
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, search = [], search_pool.search
-    monkeypatch.setattr(search_pool, "search", lambda *args: calls.append(args) or search(*args))
+    calls, search = [], Enumeration.__call__
+    monkeypatch.setattr(Enumeration, "__call__", lambda *args: calls.append(args) or search(*args))
     return calls
 
 
@@ -79,7 +82,7 @@ def test_the_cache_is_keyed_by_every_input(searches):
     search_all([ask(QUESTION + "?")], [(1.0,)], WIDE)
     search_all([ask(QUESTION, edited)], [(1.0,)], WIDE)
     search_all([ask(QUESTION)], [(2.0,)], WIDE)
-    search_all([ask(QUESTION)], [(1.0,)], SearchLimits(5, 5))
+    search_all([ask(QUESTION)], [(1.0,)], Enumeration(WikiSQLGuide, 5, 5))
     assert len(searches) == 5
 
 

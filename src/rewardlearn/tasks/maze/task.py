@@ -12,6 +12,7 @@ from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
 from rewardlearn.tasks.maze.world import ARROWS, Maze, Walk, draw_maze
 
 MAX_SIZE = 32
+MAX_WALKS = 1000
 MAX_DRAWS = 2000
 
 
@@ -51,12 +52,12 @@ class MazeTask(Task[Instruction]):
         "entropy": 0.003,
         "optimizer": {"lr": 0.01},
         "meta": {"lr": 0.003, "batch_size": 60},
-        "exploration": {"grow": False},
+        "exploration": {"grow": False, "capacity": MAX_WALKS},
         "evaluation": {"every": 50, "beam": 1},
     }
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "merl": {"objective": "mml"},
-        "mapox": {"exploration": {"grow": True}},
+        "mapox": {"exploration": {"grow": True, "capacity": 32}},
     }
 
     def __init__(
@@ -74,7 +75,7 @@ class MazeTask(Task[Instruction]):
     ) -> None:
         check_range("size", size, 3, MAX_SIZE)
         check_range("traps", traps, 0, size * size - 2)
-        check_range("walks", walks, 1, 1000)
+        check_range("walks", walks, 1, MAX_WALKS)
         self._counts = {"train": train, "val": val, "test": test}
         for split, count in self._counts.items():
             check_range(split, count, 1)
@@ -92,6 +93,10 @@ class MazeTask(Task[Instruction]):
         if split not in self._splits:
             self._splits[split] = [self._draw(f"{split}-{i}") for i in range(self._counts[split])]
         return self._splits[split]
+
+    def fingerprint(self, split: str) -> str:
+        episodes = [self._episodes[context.id] for context in self.contexts(split)]
+        return str(derive_seed(repr([(each.walks, each.gold) for each in episodes])))
 
     def _draw(self, context_id: str) -> Instruction:
         rng = random.Random(derive_seed(self._seed, "maze", context_id))

@@ -1,36 +1,42 @@
-"""English words that call for an operator. They guide search and give features, not decoding."""
+"""Words that call for an operator. They guide search and give features, never decoding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-CUES = {
-    "filter_greater": "more, greater, larger, bigger, higher, over, above, after, later, longer, "
-    "exceeding, least, >",
-    "filter_less": "less, fewer, smaller, lower, under, below, before, earlier, prior, shorter, <",
-    "maximum": "highest, most, maximum, max, largest, biggest, greatest, latest, top, last, recent",
-    "minimum": "lowest, least, minimum, min, smallest, fewest, earliest, first",
-    "count": "how many, number of, total number, count",
-    "sum": "sum, total, how much, combined",
-    "average": "average, mean, avg",
-}
-"""An operator that is not listed needs no cue."""
 
-_OPERATORS_BY_CUE: dict[str, list[str]] = {}
-for _operator, _cues in CUES.items():
-    for _cue in _cues.split(", "):
-        _OPERATORS_BY_CUE.setdefault(_cue, []).append(_operator)
+class Cues:
+    """Finds a grammar's cue words in a question.
 
+    Args:
+        words: Each operator's cues, separated by commas. A cue has one or two words, or is an
+            ending such as ``-est``. An operator that is not listed needs no cue.
+    """
 
-def cue_positions(tokens: Sequence[str]) -> dict[str, list[int]]:
-    """Find where each operator is called for. A two-word cue hides the words in it."""
-    found: dict[str, list[int]] = {}
-    taken = -1
-    for i, (token, following) in enumerate(pairwise([*tokens, ""])):
-        operators = _OPERATORS_BY_CUE.get(f"{token} {following}")
-        if operators:
-            taken = i + 1
-        elif i > taken:
-            operators = _OPERATORS_BY_CUE.get(token)
-        for operator in operators or ():
-            found.setdefault(operator, []).append(i)
-    return found
+    def __init__(self, words: Mapping[str, str]) -> None:
+        self._listed = frozenset(words)
+        self._operators: dict[str, list[str]] = {}
+        for operator, cues in words.items():
+            for cue in cues.split(", "):
+                self._operators.setdefault(cue, []).append(operator)
+        self._endings = [cue[1:] for cue in self._operators if cue.startswith("-")]
+
+    def __contains__(self, operator: str) -> bool:
+        return operator in self._listed
+
+    def positions(self, tokens: Sequence[str]) -> dict[str, list[int]]:
+        """Find where each operator is called for. A two-word cue hides the words in it."""
+        found: dict[str, list[int]] = {}
+        taken = -1
+        for i, (token, following) in enumerate(pairwise([*tokens, ""])):
+            operators = self._operators.get(f"{token} {following}", [])
+            if operators:
+                taken = i + 1
+            elif i > taken:
+                endings = [
+                    e for e in self._endings if token.endswith(e) and len(token) > len(e) + 2
+                ]
+                for cue in [token, *(f"-{ending}" for ending in endings)]:
+                    operators = operators + self._operators.get(cue, [])
+            for operator in operators:
+                found.setdefault(operator, []).append(i)
+        return found

@@ -1,9 +1,12 @@
 """A line of a data set, before its answer and its gold program are split from its question."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewardlearn.errors import InputError
-from rewardlearn.tasks.tables.language import Answer, Program
+from rewardlearn.tasks.tables.expression import Answer, Program
+from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import fold
 
@@ -21,7 +24,23 @@ class Example:
     gold: Program | None
 
     def __post_init__(self) -> None:
-        if len(self.text) > MAX_CHARACTERS:
-            raise InputError(f"the question is past the limit of {MAX_CHARACTERS:,} characters")
-        if not fold(self.text).strip():
-            raise InputError("the question is empty")
+        check_question(self.text)
+
+
+def check_question(text: str) -> None:
+    """Refuse a question that is empty or too long."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"the question is past the limit of {MAX_CHARACTERS:,} characters")
+    if not fold(text).strip():
+        raise InputError("the question is empty")
+
+
+def digest(questions: Sequence[Question], answers: Sequence[Answer | None]) -> str:
+    """Hash questions, with their tables and their answers."""
+    hashed = hashlib.sha256()
+    tables = {table: i for i, table in enumerate(dict.fromkeys(q.table for q in questions))}
+    for table in tables:
+        hashed.update(ascii([(c.name, c.cells) for c in table.columns]).encode())
+    for question, answer in zip(questions, answers, strict=True):
+        hashed.update(ascii((question.id, question.text, tables[question.table], answer)).encode())
+    return hashed.hexdigest()

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from rewardlearn.core.features import FeatureSet
 from rewardlearn.core.task import Trajectory
-from rewardlearn.tasks.tables.cues import CUES, cue_positions
 from rewardlearn.tasks.tables.question import Entity, Question
 
 # Each share is a sum of these amounts over what the program uses, over the sum of them all. An
@@ -41,8 +40,9 @@ class CoverageFeatures(FeatureSet[Question]):
         entity_row = {entity.value: row for row, entity in enumerate(context.entities)}
         used = np.zeros((len(trajectories), len(amounts)))
         for flags, program in zip(used, trajectories, strict=True):
-            for _, column, value in program:
-                flags[len(entity_row) + column] = 1
+            for _, column, value, _, _ in program:
+                if column is not None:
+                    flags[len(entity_row) + column] = 1
                 if value in entity_row:
                     flags[entity_row[value]] = 1
         offered = amounts.sum(0)
@@ -73,15 +73,21 @@ class CueFeatures(FeatureSet[Question]):
 
     ``operators_cued`` is the share of the program's operators that have their cue, or need none.
     ``cues_used`` is the share of the operators that the question calls for which the program has.
+
+    Args:
+        cues_used: Whether to give the second feature. Where one word cues many operators, it
+            favours needlessly long programs.
     """
 
-    names = ("operators_cued", "cues_used")
+    def __init__(self, cues_used: bool = True) -> None:
+        self.names = ("operators_cued", "cues_used")[: 1 + cues_used]
 
     def __call__(self, context: Question, trajectories: Sequence[Trajectory]) -> ArrayLike:
-        cued = cue_positions(context.tokens).keys()
+        cues = context.grammar.cues
+        cued = cues.positions(context.tokens).keys()
         rows = []
         for program in trajectories:
             operators = [expression.operator for expression in program]
-            supported = sum(operator in cued or operator not in CUES for operator in operators)
+            supported = sum(operator in cued or operator not in cues for operator in operators)
             rows.append([supported / len(operators), len(cued & operators) / max(len(cued), 1)])
-        return rows
+        return [row[: len(self.names)] for row in rows]

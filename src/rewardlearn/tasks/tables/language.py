@@ -1,132 +1,146 @@
-"""Programs over a table: their operators, what they evaluate to, and how they print.
+"""The table language: every operator, and the evaluation of a program.
 
-A program is a pipeline. It starts from all rows; each expression but the last narrows the rows,
-and the last turns them into the answer. Comparisons and aggregates behave as SQLite's do.
+A program starts from all rows. Each expression but the last takes the rows before it to other
+rows, and the last turns rows into the answer. A benchmark's grammar chooses among the operators.
 """
 
-import json
-import math
 import operator
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from rewardlearn.tasks.tables.table import Cell, Column, Rows, Table, Value, cells_in, rows_where
-from rewardlearn.tasks.tables.text import format_number
+from rewardlearn.tasks.tables import readouts, selections
+from rewardlearn.tasks.tables.expression import Answer, Expression
+from rewardlearn.tasks.tables.readouts import aggregate, best_column, by_frequency, total
+from rewardlearn.tasks.tables.selections import comparing, index_of, negated, relative
+from rewardlearn.tasks.tables.table import Table
 
-Answer = tuple[Cell, ...]
-
-_LEADING_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-
-
-class Expression(NamedTuple):
-    """One step of a program. It is a plain tuple underneath, as an action has to be."""
-
-    operator: str
-    column: int
-    value: Value | None = None
-
-
-Program = tuple[Expression, ...]
+Reads = Literal["cells", "string", "words", "order", "numbers", "value"]
+"""What an operator wants of a column: ``value`` is whatever compares with the given value."""
 
 
 @dataclass(frozen=True)
-class Filter:
-    """An operator from rows to rows: it keeps those whose cell passes ``test(cell, value)``."""
+class Operator:
+    """One operator.
 
-    test: Callable[[Any, Any], bool]
-
-    def matches(self, column: Column, value: Value | None) -> Rows:
-        """Find the passing rows of a whole column. ``value`` must be of the column's kind."""
-        return rows_where([cell is not None and self.test(cell, value) for cell in column.cells])
-
-
-@dataclass(frozen=True)
-class Readout:
-    """An operator from rows to an answer: it applies ``reduce`` to a column's cells.
-
-    If it ``selects``, the answer is made of those cells; if not, it is one number.
+    Attributes:
+        function: If it is ``final``, ``(table, expression, *rows) -> answer``. If not,
+            ``(table, expression) -> (*rows -> rows)``.
+        words: What it does, in plain words.
+        reads: What it wants of its column; None if it takes none.
+        takes_value: Whether it takes a value.
+        final: Whether it gives the answer.
+        inputs: The number of row sets that it takes.
+        words_alone: If its column may be left out, what it does then.
     """
 
-    reduce: Callable[[list[Cell]], Answer]
-    selects: bool
+    function: Callable[..., Any]
+    words: str
+    reads: Reads | None = None
+    takes_value: bool = False
+    final: bool = False
+    inputs: int = 1
+    words_alone: str | None = None
 
 
-def _aggregate(
-    function: Callable[[list[Any]], Cell], *, selects: bool, of_nothing: Cell = None
-) -> Readout:
-    def reduce(cells: list[Cell]) -> Answer:
-        present = [cell for cell in cells if cell is not None]
-        return (function(present) if present else of_nothing,)
-
-    return Readout(reduce, selects)
+def _filter(binder: selections.Binder, words: str, reads: Reads = "value") -> Operator:
+    words = f"keep the rows where {{column}} {words}"
+    return Operator(binder, words, reads, takes_value="{value}" in words)
 
 
-def _as_number(cell: Value) -> float:
-    if isinstance(cell, str):
-        return float(found[0]) if (found := _LEADING_NUMBER.match(cell)) else 0.0
-    return cell
+def _readout(function: Callable[..., Answer], words: str, reads: Reads = "numbers") -> Operator:
+    return Operator(function, words, reads, final=True)
 
 
-def _total(cells: list[Value]) -> float:
-    return sum(map(_as_number, cells))
-
-
-FILTERS = {
-    "filter_eq": Filter(operator.eq),
-    "filter_greater": Filter(operator.gt),
-    "filter_less": Filter(operator.lt),
+OPERATORS = {
+    "filter_eq": _filter(selections.EQUAL, "is {value}"),
+    "filter_not_eq": _filter(negated(selections.EQUAL), "is not {value}"),
+    "filter_greater": _filter(comparing(operator.gt), "is above {value}"),
+    "filter_less": _filter(comparing(operator.lt), "is below {value}"),
+    "filter_ge": _filter(comparing(operator.ge), "is at least {value}"),
+    "filter_le": _filter(comparing(operator.le), "is at most {value}"),
+    "filter_decade": _filter(comparing(selections.in_decade), "is in the {value}s", "numbers"),
+    "filter_str_contain_any": _filter(selections.containing, "contains {value}", "words"),
+    "filter_str_contain_not_any": _filter(
+        negated(selections.containing), "does not contain {value}", "words"
+    ),
+    "filter_empty": _filter(negated(selections.filled), "is empty", "string"),
+    "filter_not_empty": _filter(selections.filled, "is not empty", "string"),
+    "argmax": Operator(
+        lambda *where: index_of(*where).largest, "keep the rows where {column} is highest", "order"
+    ),
+    "argmin": Operator(
+        lambda *where: index_of(*where).smallest, "keep the rows where {column} is lowest", "order"
+    ),
+    "first": Operator(selections.FIRST, "keep the first row"),
+    "last": Operator(selections.LAST, "keep the last row"),
+    "top": Operator(selections.top, "keep the first {value} rows", takes_value=True),
+    "next": Operator(selections.NEXT, "go to the next row"),
+    "previous": Operator(selections.PREVIOUS, "go to the previous row"),
+    "before": Operator(selections.BEFORE, "take all the rows before"),
+    "after": Operator(selections.AFTER, "take all the rows after"),
+    "below": Operator(relative(0), "take the rows where {column} is lower than that", "order"),
+    "same": Operator(relative(1), "take the other rows where {column} is the same", "string"),
+    "above": Operator(relative(2), "take the rows where {column} is higher than that", "order"),
+    "union": Operator(lambda *_: operator.or_, "put both together", inputs=2),
+    "hop": _readout(readouts.hop, "give {column}", "cells"),
+    "count": Operator(
+        readouts.count,
+        "count the values of {column}",
+        "cells",
+        final=True,
+        words_alone="count the rows",
+    ),
+    "count_distinct": _readout(
+        readouts.count_distinct, "count the different values of {column}", "string"
+    ),
+    "maximum": _readout(aggregate(max), "give the highest value of {column}", "order"),
+    "minimum": _readout(aggregate(min), "give the lowest value of {column}", "order"),
+    "sum": _readout(aggregate(total), "add up {column}"),
+    "average": _readout(aggregate(lambda cells: total(cells) / len(cells)), "average {column}"),
+    "range": _readout(
+        aggregate(lambda cells: max(cells) - min(cells)),
+        "give the highest minus the lowest value of {column}",
+    ),
+    "mode": _readout(by_frequency(max), "give the commonest value of {column}", "string"),
+    "rarest": _readout(by_frequency(min), "give the rarest value of {column}", "string"),
+    "highest_column": Operator(
+        best_column(max), "name the column with the highest total", final=True
+    ),
+    "lowest_column": Operator(
+        best_column(min), "name the column with the lowest total", final=True
+    ),
+    "higher_column": Operator(
+        best_column(max), "name the highest of the columns {value}", takes_value=True, final=True
+    ),
+    "lower_column": Operator(
+        best_column(min), "name the lowest of the columns {value}", takes_value=True, final=True
+    ),
+    "diff": Operator(
+        readouts.diff, "give their difference in {column}", "numbers", final=True, inputs=2
+    ),
+    "diff_count": Operator(
+        readouts.diff_count, "give the difference in their numbers of rows", final=True, inputs=2
+    ),
+    "compare": Operator(
+        readouts.compare,
+        "compare the first with the second by {column}, as {value}",
+        "order",
+        takes_value=True,
+        final=True,
+        inputs=2,
+        words_alone="compare the first with the second by their place in the table, as {value}",
+    ),
 }
-
-READOUTS = {
-    "hop": Readout(tuple, selects=True),
-    "maximum": _aggregate(max, selects=True),
-    "minimum": _aggregate(min, selects=True),
-    "count": _aggregate(lambda cells: float(len(cells)), selects=False, of_nothing=0.0),
-    "sum": _aggregate(_total, selects=False),
-    "average": _aggregate(lambda cells: _total(cells) / len(cells), selects=False),
-}
-
-OPERATORS = (*FILTERS, *READOUTS)
-
-
-def read_out(table: Table, rows: Rows, expression: Expression) -> Answer:
-    """Evaluate a program's last expression on the rows that the others left."""
-    return READOUTS[expression.operator].reduce(cells_in(table.columns[expression.column], rows))
 
 
 def execute(table: Table, program: Sequence[Expression]) -> Answer:
-    """Evaluate a whole program."""
-    rows = table.all_rows
-    for name, column, value in program[:-1]:
-        rows &= FILTERS[name].matches(table.columns[column], value)
-    return read_out(table, rows, program[-1])
-
-
-def same_answer(first: Answer, second: Answer) -> bool:
-    """Compare answers in order. Numbers may differ by what the order of an addition can cause."""
-    if len(first) == len(second) == 1 and type(first[0]) is float and type(second[0]) is float:
-        return math.isclose(first[0], second[0], rel_tol=1e-12)
-    return first == second
-
-
-def format_program(table: Table, program: Sequence[Expression]) -> str:
-    """Print a program in the notation of the paper's Figure 4."""
-    lines, source = [], "all_rows"
-    for i, (name, column, value) in enumerate(program):
-        target = "v_ans" if i == len(program) - 1 else f"v{i}"
-        literal = "" if value is None else f" [{_format_value(value)}]"
-        lines.append(f"{target} = ({name} {source}{literal} r.{_column_label(table, column)})")
-        source = target
-    return "; ".join(lines)
-
-
-def _format_value(value: Value) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else format_number(value)
-
-
-def _column_label(table: Table, index: int) -> str:
-    labels = ["_".join(re.findall(r"\w+", column.name.lower())) for column in table.columns]
-    label = labels[index]
-    return label if label and labels.count(label) == 1 else f"{label}#{index + 1}"
+    """Evaluate a whole program, such as a grammar allows or `parse_program` gives."""
+    stack = [table.all_rows]
+    for expression in program[:-1]:
+        if expression.fresh:
+            stack.append(table.all_rows)
+        step = OPERATORS[expression.operator]
+        stack[-step.inputs :] = [step.function(table, expression)(*stack[-step.inputs :])]
+    answer: Answer = OPERATORS[program[-1].operator].function(table, program[-1], *stack)
+    return answer

@@ -1,26 +1,54 @@
-"""Bounded search for the programs that give a question's answer."""
+"""Two ways to find the programs that give a question's answer: in order, and at random."""
 
 import heapq
-from dataclasses import dataclass
-from functools import cache
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from rewardlearn.core.seeding import derive_seed
 from rewardlearn.errors import check_range
-from rewardlearn.tasks.tables.language import FILTERS, READOUTS, Answer, read_out, same_answer
-from rewardlearn.tasks.tables.plausibility import plausibilities
+from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.space import members
-from rewardlearn.tasks.tables.table import Rows
+
+NodeT = TypeVar("NodeT")
 
 Path = tuple[int, ...]
 """A program, as positions among its question's candidates."""
 
 
-@dataclass(frozen=True)
-class SearchLimits:
-    """Search keeps ``width`` partial programs of each length, and in the end ``keep`` successes."""
+class Guide(ABC, Generic[NodeT]):
+    """What a grammar knows about finding one question's answer quickly.
 
+    Attributes:
+        plausibility: A rough guess at how much the question asks for each candidate. It decides
+            only what search looks at and keeps: no policy, reward or objective sees it.
+        start: The node of the empty program.
+    """
+
+    plausibility: Sequence[float]
+    start: NodeT
+
+    @abstractmethod
+    def expand(self, node: NodeT) -> tuple[int, Iterator[tuple[int, NodeT]]]:
+        """Give the candidates that end here in the answer, and those worth going on with."""
+
+
+class _Partial(NamedTuple):
+    plausibility: float
+    path: Path
+    node: Any
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """Goes level by level, with the ``width`` most plausible programs. A wide one finds all."""
+
+    guide: Callable[[Question, Answer], Guide[Any]]
     width: int
     keep: int
 
@@ -28,56 +56,81 @@ class SearchLimits:
         check_range("search_width", self.width, 1)
         check_range("search_keep", self.keep, 1)
 
-
-class _Partial(NamedTuple):
-    plausibility: float
-    path: Path
-    rows: Rows
-    state_before: Any
-
-
-def search(question: Question, answer: Answer, limits: SearchLimits) -> list[Path]:
-    """Find successes level by level, the most plausible first. Wide limits find them all."""
-    space, table, plausibility = question.space, question.table, plausibilities(question)
-    readouts = [i for i in members(space.final) if _could_give(question, i, answer)]
-
-    @cache
-    def matches(choice: int) -> Rows:
-        name, column, value = space.candidates[choice].expression
-        return FILTERS[name].matches(table.columns[column], value)
-
-    @cache
-    def finishes(rows: Rows) -> int:
-        results = ((i, read_out(table, rows, space.candidates[i].expression)) for i in readouts)
-        return sum(1 << i for i, result in results if same_answer(result, answer))
-
-    found: list[_Partial] = []
-    level = [_Partial(0.0, (), table.all_rows, None)] if readouts else []
-    by_plausibility = attrgetter("plausibility")
-    while level:
-        longer = []
-        for total, path, rows, before in level:
-            # Most partial programs are dropped, so a state is worked out only for the survivors.
-            state = space.advance(before, path[-1]) if path else space.start
-            legal = space.legal(state)
-            for choice in members(legal & finishes(rows)):
-                found.append(_Partial(total + plausibility[choice], (*path, choice), rows, state))
-            for choice in members(legal & ~space.final):
-                if (left := rows & matches(choice)) or finishes(0):
-                    longer.append(
-                        _Partial(total + plausibility[choice], (*path, choice), left, state)
-                    )
-        level = heapq.nlargest(limits.width, longer, key=by_plausibility)
-        found = heapq.nlargest(limits.keep, found, key=by_plausibility)
-    return [success.path for success in found]
+    def __call__(self, question: Question, answer: Answer) -> list[Path]:
+        """Return the ``keep`` most plausible successes."""
+        guide = self.guide(question, answer)
+        plausibility, key = guide.plausibility, attrgetter("plausibility")
+        found: list[_Partial] = []
+        level = [_Partial(0.0, (), guide.start)]
+        while level:
+            longer = []
+            for total, path, node in level:
+                endings, steps = guide.expand(node)
+                found += [
+                    _Partial(total + plausibility[i], (*path, i), None) for i in members(endings)
+                ]
+                longer += [_Partial(total + plausibility[i], (*path, i), to) for i, to in steps]
+            level = heapq.nlargest(self.width, longer, key=key)
+            found = heapq.nlargest(self.keep, found, key=key)
+        return [success.path for success in found]
 
 
-def _could_give(question: Question, choice: int, answer: Answer) -> bool:
-    name, column, _ = question.space.candidates[choice].expression
-    if not answer or answer[0] is None:
-        return True
-    is_number = len(answer) == 1 and isinstance(answer[0], float)
-    if not READOUTS[name].selects:
-        return is_number
-    cells = question.table.columns[column].cells
-    return any(same_answer((cell,), answer) for cell in cells) if is_number else answer[0] in cells
+@dataclass
+class _Branch:
+    """A prefix that has been visited, with the choices under which something is still untried."""
+
+    state: Any
+    untried: int
+    children: dict[int, "_Branch"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RandomSearch:
+    """Systematic exploration (Liang et al., 2018): tries random programs, and none twice.
+
+    Like theirs, it leaves out operators whose cue word the question lacks. It knows nothing else,
+    and sees the answer only through the verdict on a whole program.
+    """
+
+    verifier: Callable[[Answer], Callable[[Answer], bool]]
+    count: int
+    seed: int
+
+    def __call__(self, question: Question, answer: Answer) -> list[Path]:
+        """Return the successes among ``count`` programs, shortest first."""
+        accepts, candidates = self.verifier(answer), question.space.candidates
+        found = [
+            path
+            for path, _ in zip(self.paths(question), range(self.count), strict=False)
+            if accepts(execute(question.table, [candidates[i].expression for i in path]))
+        ]
+        return sorted(found, key=len)
+
+    def paths(self, question: Question) -> Iterator[Path]:
+        """Yield every program once. A step draws an operator, then one of its candidates."""
+        space, rng = question.space, random.Random(derive_seed(self.seed, question.id))
+        cued = space.cues.positions(question.tokens)
+        by_operator: dict[str, int] = {}
+        for i, ((name, *_), _, _) in enumerate(space.candidates):
+            if name in cued or name not in space.cues:
+                by_operator[name] = by_operator.get(name, 0) | 1 << i
+        allowed = sum(by_operator.values())
+
+        def draw(branch: _Branch) -> Path | None:
+            while branch.untried:
+                options = [both for mask in by_operator.values() if (both := mask & branch.untried)]
+                choice = rng.choice(list(members(rng.choice(options))))
+                if choice not in branch.children and space.permits(branch.state, choice):
+                    if space.final >> choice & 1:
+                        branch.untried ^= 1 << choice
+                        return (choice,)
+                    state = space.advance(branch.state, choice)
+                    branch.children[choice] = _Branch(state, space.offered(state) & allowed)
+                if choice in branch.children and (rest := draw(branch.children[choice])):
+                    return (choice, *rest)
+                branch.untried ^= 1 << choice
+            return None
+
+        root = _Branch(space.start, space.offered(space.start) & allowed)
+        while path := draw(root):
+            yield path

@@ -14,9 +14,10 @@ from pathlib import Path
 from rewardlearn.errors import TrainingError
 from rewardlearn.files.cache import cached
 from rewardlearn.progress import track
-from rewardlearn.tasks.tables.language import Answer, Program
+from rewardlearn.tasks.tables.example import digest
+from rewardlearn.tasks.tables.expression import Answer, Program
 from rewardlearn.tasks.tables.question import Question
-from rewardlearn.tasks.tables.search import SearchLimits, search
+from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 
 CHUNK = 500
 MAX_WORKERS = 16
@@ -28,34 +29,29 @@ Paths = Sequence[Sequence[int]]
 class _Job:
     questions: Sequence[Question]
     answers: Sequence[Answer]
-    limits: SearchLimits
+    method: Enumeration | RandomSearch
 
     def search(self, start: int) -> list[Paths]:
         chunk = range(start, min(start + CHUNK, len(self.questions)))
-        return [search(self.questions[i], self.answers[i], self.limits) for i in chunk]
+        return [self.method(self.questions[i], self.answers[i]) for i in chunk]
 
     def key(self) -> str:
-        """Digest all that the outcome depends on: the limits, the data and the engine's code."""
-        digest = hashlib.sha256(repr(self.limits).encode())
+        """Digest all that the outcome depends on: the method, the data and the engine's code."""
+        settings = [getattr(value, "__qualname__", value) for value in vars(self.method).values()]
+        hashed = hashlib.sha256(f"{settings} {digest(self.questions, self.answers)}".encode())
         grammars = dict.fromkeys(question.grammar for question in self.questions)
-        sources = [str(sys.modules[grammar.__module__].__file__) for grammar in grammars]
-        for path in [*sorted(Path(__file__).parent.glob("*.py")), *map(Path, sources)]:
-            digest.update(path.read_bytes())
-        tables = {
-            table: i for i, table in enumerate(dict.fromkeys(q.table for q in self.questions))
-        }
-        for table in tables:
-            digest.update(ascii([(c.name, c.kind, c.cells) for c in table.columns]).encode())
-        for question, answer in zip(self.questions, self.answers, strict=True):
-            digest.update(ascii((question.text, tables[question.table], answer)).encode())
-        return digest.hexdigest()[:32]
+        sources = [Path(str(sys.modules[grammar.__module__].__file__)) for grammar in grammars]
+        for path in [*sorted(Path(__file__).parent.rglob("*.py")), *sources]:
+            if path.parent.name != "policy":
+                hashed.update(path.read_bytes())
+        return hashed.hexdigest()[:32]
 
 
 def search_all(
-    questions: Sequence[Question], answers: Sequence[Answer], limits: SearchLimits
+    questions: Sequence[Question], answers: Sequence[Answer], method: Enumeration | RandomSearch
 ) -> list[list[Program]]:
     """Search for each question's answer, or read the outcome from the user's cache."""
-    job = _Job(questions, answers, limits)
+    job = _Job(questions, answers, method)
 
     def compute() -> list[Paths]:
         return list(track(chain.from_iterable(_chunks(job)), "search", len(questions)))

@@ -1,13 +1,20 @@
-"""The programs that a grammar allows for one question: what search and the policy both walk."""
+"""The programs that a grammar allows for one question: what search and the policies all walk."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-from rewardlearn.tasks.tables.language import Expression
+from rewardlearn.tasks.tables.cues import Cues
+from rewardlearn.tasks.tables.expression import Expression
 from rewardlearn.tasks.tables.question import Entity, Question, Span
 
 StateT = TypeVar("StateT", bound=Hashable)
+
+OUTCOME_KINDS, OUTCOME_FLAGS = 16, 3
+"""An outcome is one byte: a kind from 1 to 15, plus flags above it. Zero means illegal."""
+
+_BITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
+_BYTES_TO_BITS = b"0" + b"1" * 255
 
 
 class Candidate(NamedTuple):
@@ -25,12 +32,14 @@ class ProgramSpace(ABC, Generic[StateT]):
     are bit masks over their positions.
 
     Attributes:
+        cues: The words that call for the grammar's operators.
         candidates: Every expression that could appear.
         final: The candidates that end a program.
         start: The state before the first expression.
         max_expressions: The length of the longest program.
     """
 
+    cues: ClassVar[Cues]
     candidates: Sequence[Candidate]
     final: int
     start: StateT
@@ -40,12 +49,24 @@ class ProgramSpace(ABC, Generic[StateT]):
     def __init__(self, question: Question) -> None: ...
 
     @abstractmethod
-    def legal(self, state: StateT) -> int:
-        """Return the candidates that may come next. A state that can be reached has some."""
+    def offered(self, state: StateT) -> int:
+        """Return the candidates that may come next, before looking at what they would give."""
 
     @abstractmethod
     def advance(self, state: StateT, choice: int) -> StateT:
         """Return the state after a legal candidate that is not final."""
+
+    def permits(self, state: StateT, choice: int) -> bool:
+        """Say whether an offered candidate is legal. Every reachable state has one that is."""
+        return True
+
+    def outcomes(self, state: StateT) -> bytes:
+        """Give each candidate's outcome: what a policy may know of its result."""
+        return as_bytes(self.offered(state), len(self.candidates))
+
+    def legal(self, state: StateT) -> int:
+        """Return the candidates that are offered and permitted."""
+        return int(self.outcomes(state).translate(_BYTES_TO_BITS)[::-1], 2)
 
     def positions(self) -> dict[Expression, int]:
         """Map each candidate's expression to its position."""
@@ -53,13 +74,19 @@ class ProgramSpace(ABC, Generic[StateT]):
 
     def allows(self, program: Sequence[Expression]) -> bool:
         """Say whether ``program`` is a whole program of this space."""
-        state, positions = self.start, self.positions()
-        for made, expression in enumerate(program, start=1):
-            choice = positions.get(expression)
-            if choice is None or not self.legal(state) >> choice & 1:
+        positions = self.positions()
+        return all(e in positions for e in program) and self.allows_path(
+            [positions[expression] for expression in program]
+        )
+
+    def allows_path(self, path: Sequence[int]) -> bool:
+        """Say whether these candidates make a whole program."""
+        state = self.start
+        for made, choice in enumerate(path, start=1):
+            if not (self.offered(state) >> choice & 1 and self.permits(state, choice)):
                 return False
             if self.final >> choice & 1:
-                return made == len(program)
+                return made == len(path)
             state = self.advance(state, choice)
         return False
 
@@ -70,3 +97,8 @@ def members(mask: int) -> Iterator[int]:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+
+
+def as_bytes(mask: int, size: int) -> bytes:
+    """Spread the ``size`` bits of ``mask`` over a byte each."""
+    return f"{mask:0{size}b}".encode().translate(_BITS_TO_BYTES)[::-1]

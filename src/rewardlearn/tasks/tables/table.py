@@ -1,30 +1,59 @@
-"""A table, and sets of its rows as bit masks."""
+"""A table: named columns, each of which can be read in one or more views."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from rewardlearn.tasks.tables.rows import RankIndex, Rows
 from rewardlearn.tasks.tables.text import is_content_word, stem, tokenize
 
 Value = str | float
 Cell = Value | None
-"""A text column holds lower-case text. A number column holds floats, and None for no number."""
 
-Rows = int
-"""A set of rows: bit ``i`` stands for row ``i``."""
-
-MAX_ROWS = 100_000
-MAX_COLUMNS = 200
+VIEWS = {
+    "": "{}",
+    "string": "{}",
+    "words": "{}",
+    "number": "{}",
+    "date": "{}",
+    "year": "the year of {}",
+    "month": "the month of {}",
+    "second": "the second number in {}",
+    "gap": "the gap within {}",
+    "elapsed": "the years that end at {}",
+    "head": "the first part of {}",
+    "tail": "the last part of {}",
+}
+"""The ways to read a column, each with its name in plain words. The empty one gives the cells."""
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A header, and the cells under it."""
+    """A header, and the cells under it.
+
+    Attributes:
+        name: The header.
+        kind: What most of the cells are.
+        cells: What an answer quotes; None where there is nothing.
+        views: Further readings of the cells, named as in `VIEWS`.
+    """
 
     name: str
-    kind: Literal["text", "number"]
+    kind: Literal["text", "number", "date"]
     cells: Sequence[Cell]
+    views: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
+    _indexes: dict[str, RankIndex] = field(default_factory=dict, init=False, repr=False)
+
+    def view(self, name: str) -> Sequence[Cell]:
+        """Read the cells in one of the column's views."""
+        return self.views[name] if name else self.cells
+
+    def index(self, view: str) -> RankIndex:
+        """Index a view, on first use."""
+        if view not in self._indexes:
+            self._indexes[view] = RankIndex(self.view(view))
+        return self._indexes[view]
 
     @cached_property
     def tokens(self) -> tuple[str, ...]:
@@ -37,11 +66,6 @@ class Column:
         content = [token for token in self.tokens if is_content_word(token)]
         return frozenset(map(stem, content or self.tokens))
 
-    @cached_property
-    def distinct_share(self) -> float:
-        """The share of the cells that are distinct: near one in a column that names the rows."""
-        return len(set(self.cells)) / max(len(self.cells), 1)
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -50,20 +74,7 @@ class Table:
     id: str
     columns: Sequence[Column]
 
-    @property
+    @cached_property
     def all_rows(self) -> Rows:
         """The set of every row."""
         return (1 << len(self.columns[0].cells)) - 1
-
-
-def rows_where(flags: Sequence[bool]) -> Rows:
-    """Make the set of the rows whose flag is true, in linear time."""
-    return int("0" + "".join(["1" if flag else "0" for flag in reversed(flags)]), 2)
-
-
-def cells_in(column: Column, rows: Rows) -> list[Cell]:
-    """List a column's cells in ``rows``, from the top down."""
-    if rows.bit_count() == 1:
-        return [column.cells[rows.bit_length() - 1]]
-    bits = bin(rows)[:1:-1]
-    return [cell for cell, bit in zip(column.cells, bits, strict=False) if bit == "1"]

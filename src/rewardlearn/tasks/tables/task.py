@@ -1,40 +1,45 @@
-"""What all tasks over tables share. A benchmark adds its files and chooses a grammar."""
+"""What all tasks over tables share. Each adds its files, a grammar and a way to match answers."""
 
 import random
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError
+from rewardlearn.files.conventions import Conventions, standardise
+from rewardlearn.files.sheets import Sheet, read_sheet
 from rewardlearn.progress import track
-from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.language import (
-    Answer,
-    Expression,
-    Program,
-    execute,
-    format_program,
-    same_answer,
-)
-from rewardlearn.tasks.tables.linking import Linker
+from rewardlearn.tasks.tables.example import Example, check_question, digest
+from rewardlearn.tasks.tables.expression import Answer, Expression, Program
+from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.notation import explain_program, format_program
+from rewardlearn.tasks.tables.parsing import parse_program
 from rewardlearn.tasks.tables.question import Question
-from rewardlearn.tasks.tables.search import SearchLimits
+from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
-from rewardlearn.tasks.tables.space import ProgramSpace
 from rewardlearn.tasks.tables.table import Table
 
 MIN_WORD_COUNT = 5
+MIN_WORD_TABLES = 3
+
+
+class Linker(Protocol):
+    """Ties questions to one table's cells and headers. It never sees an answer."""
+
+    def link(self, question_id: str, text: str) -> Question:
+        """Find what ``text`` mentions."""
 
 
 class TableTask(Task[Question]):
     """Questions over tables. A success is a program of the grammar that gives the answer."""
 
-    grammar: ClassVar[type[ProgramSpace[Any]]]
+    conventions = Conventions()
 
-    def __init__(self, limits: SearchLimits) -> None:
-        self._limits = limits
+    def __init__(self, enumeration: Enumeration) -> None:
+        self._enumeration = enumeration
         self._splits: dict[str, Sequence[Question]] = {}
         self._answers: dict[str, Answer | None] = {}
         self._golds: dict[str, Program | None] = {}
@@ -42,6 +47,18 @@ class TableTask(Task[Question]):
     @abstractmethod
     def read_split(self, split: str) -> Sequence[Example]:
         """Read the examples of ``train``, ``val`` or ``test``."""
+
+    @abstractmethod
+    def make_table(self, sheet: Sheet) -> Table:
+        """Read a user's table as the grammar needs it."""
+
+    @abstractmethod
+    def linker(self, table: Table) -> Linker:
+        """Index a table. The questions that come from it carry the task's grammar."""
+
+    @abstractmethod
+    def verifier(self, answer: Answer) -> Callable[[Answer], bool]:
+        """Make the test of whether a program's result counts as ``answer``."""
 
     def contexts(self, split: str) -> Sequence[Question]:
         if split not in self._splits:
@@ -56,15 +73,35 @@ class TableTask(Task[Question]):
             self._answers[example.id], self._golds[example.id] = example.answer, example.gold
         questions: dict[str, Question] = {}
         for table, group in track(by_table.items(), "link tables", len(by_table)):
-            linker = Linker(table, self.grammar)
+            linker = self.linker(table)
             questions |= {example.id: linker.link(example.id, example.text) for example in group}
         return [questions[example.id] for example in examples]
+
+    def fingerprint(self, split: str) -> str:
+        questions = self.contexts(split)
+        return digest(questions, [self._answers[question.id] for question in questions])
+
+    def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
+        conventions = Conventions(
+            conventions.decimal or self.conventions.decimal,
+            conventions.dates or self.conventions.dates,
+        )
+        linker = self.linker(self.make_table(standardise(read_sheet(path), conventions)))
+
+        def pose(text: str) -> Question | None:
+            check_question(text)
+            question = linker.link("asked", text)
+            cued = question.grammar.cues.positions(question.tokens)
+            # Some program is always legal, but here none would have to do with the question.
+            return question if question.entities or any(question.column_weights) or cued else None
+
+        return pose
 
     def verify(self, context: Question, trajectory: Trajectory) -> bool:
         answer = self._answers[context.id]
         if answer is None or not context.space.allows(trajectory):
             return False
-        return same_answer(execute(context.table, trajectory), answer)
+        return self.verifier(answer)(execute(context.table, trajectory))
 
     def has_answer(self, context: Question) -> bool:
         return self._answers[context.id] is not None
@@ -74,20 +111,33 @@ class TableTask(Task[Question]):
         return any(cell is not None for cell in self._answers[context.id] or ())
 
     def search(self, contexts: Sequence[Question]) -> Sequence[Sequence[Trajectory]]:
-        return search_all(contexts, [self._answers[c.id] or () for c in contexts], self._limits)
+        return self._search(contexts, self._enumeration)
+
+    def random_search(
+        self, contexts: Sequence[Question], count: int, seed: int
+    ) -> Sequence[Sequence[Trajectory]]:
+        return self._search(contexts, RandomSearch(self.verifier, count, seed))
+
+    def _search(
+        self, contexts: Sequence[Question], method: Enumeration | RandomSearch
+    ) -> Sequence[Sequence[Trajectory]]:
+        return search_all(contexts, [self._answers[c.id] or () for c in contexts], method)
 
     def failures(
         self, context: Question, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory]:
         """Make near misses: successes with one expression replaced, added or dropped."""
+        space, accepts = context.space, self.verifier(self._answers[context.id] or ())
+        positions = space.positions()
         found: dict[Trajectory, None] = {}
         for _ in range(8 * count):
-            program = list(rng.choice(successes))
-            at, new = rng.randrange(len(program)), rng.choice(context.space.candidates).expression
+            path = [positions[expression] for expression in rng.choice(successes)]
+            at, new = rng.randrange(len(path)), rng.randrange(len(space.candidates))
             dropped, added = rng.choice([(1, [new]), (1, [new]), (0, [new]), (1, [])])
-            program[at : at + dropped] = added
-            if context.space.allows(program) and not self.verify(context, tuple(program)):
-                found[tuple(program)] = None
+            path[at : at + dropped] = added
+            program = tuple(space.candidates[choice].expression for choice in path)
+            if space.allows_path(path) and not accepts(execute(context.table, program)):
+                found[program] = None
                 if len(found) == count:
                     break
         return list(found)
@@ -100,30 +150,44 @@ class TableTask(Task[Question]):
         return (*sorted(gold[:-1], key=lambda expression: positions.get(expression, -1)), gold[-1])
 
     def vocabulary(self) -> Sequence[str]:
-        counts: Counter[str] = Counter()
-        questions = self.contexts("train")
-        for question in questions:
-            counts.update(question.tokens)
-        for table in dict.fromkeys(question.table for question in questions):
-            counts.update(token for column in table.columns for token in column.tokens)
+        """List the words that recur, and in several tables: the others would be learnt by heart."""
+        by_table: dict[Table, list[str]] = {}
+        for question in self.contexts("train"):
+            if question.table not in by_table:
+                by_table[question.table] = [t for c in question.table.columns for t in c.tokens]
+            by_table[question.table] += question.tokens
+        counts = Counter(word for words in by_table.values() for word in words)
+        tables = Counter(word for words in by_table.values() for word in set(words))
+        enough = min(MIN_WORD_TABLES, 1 + len(by_table) // 20)
         return sorted(
-            word for word, n in counts.items() if n >= MIN_WORD_COUNT and not word[0].isdecimal()
+            word
+            for word, count in counts.items()
+            if count >= MIN_WORD_COUNT and tables[word] >= enough and not word[0].isdecimal()
         )
 
     def restore(self, actions: Sequence[Any]) -> Trajectory:
         program = []
         for action in actions:
             match action:
-                case [str(name), int(column), str() | float() | None as value]:
-                    program.append(Expression(name, column, value))
-                case [str(name), int(column), int(value)] if value.bit_length() < 1000:
-                    program.append(Expression(name, column, float(value)))
+                case [str(), int() | None, str() | float() | None, str(), bool()]:
+                    program.append(Expression(*action))
+                case [str(), int() | None, int(value), str(), bool()] if abs(value) < 1e300:
+                    program.append(Expression(*action)._replace(value=float(value)))
                 case _:
-                    raise InputError("a program is a list of [operator, column, value or null]")
+                    raise InputError(
+                        "a program is a list of [operator, column or null, value or null, view, "
+                        "fresh]"
+                    )
         return tuple(program)
+
+    def parse(self, context: Question, text: str) -> Trajectory:
+        return parse_program(context.table, text)
 
     def describe(self, context: Question, trajectory: Trajectory) -> str:
         return format_program(context.table, trajectory)
+
+    def explain(self, context: Question, trajectory: Trajectory) -> str:
+        return explain_program(context.table, trajectory)
 
     def describe_context(self, context: Question) -> str:
         return context.text.strip()

@@ -1,8 +1,9 @@
-"""Split text into tokens, and read the numbers in it."""
+"""Split text into tokens, and bring words into the forms in which they are compared."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 _STEM_LETTERS = 6
@@ -18,6 +19,12 @@ STOP_WORDS = frozenset(
     "there to was were what when where which who with".split()
 )
 
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+_MONTHS_BY_ABBREVIATION = {name[:3]: name for name in MONTHS} | {"sept": "september"}
+
 
 def fold(text: str) -> str:
     """Drop the differences that a question does not keep: case, accents, kinds of dash or quote."""
@@ -25,6 +32,16 @@ def fold(text: str) -> str:
         decomposed = unicodedata.normalize("NFKD", text.translate(_PUNCTUATION))
         text = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
     return text.lower()
+
+
+def plain(text: str) -> str:
+    """Fold text, and collapse its white space."""
+    return " ".join(fold(text).split())
+
+
+def token_spans(folded: str) -> list[tuple[int, int]]:
+    """Locate the tokens of text that is already folded."""
+    return [found.span() for found in _TOKEN.finditer(folded)]
 
 
 def tokenize(text: str) -> list[str]:
@@ -38,9 +55,35 @@ def stem(token: str) -> str:
     if not token.isalpha():
         return token
     for suffix in ("ies", "ing", "es", "ed", "s", "e", "y"):
-        if token.endswith(suffix) and len(token) >= len(suffix) + 3:
+        if token.endswith(suffix) and len(token) >= len(suffix) + 3 and token[-2:] != "ss":
             return token.removesuffix(suffix)[:_STEM_LETTERS]
     return token[:_STEM_LETTERS]
+
+
+@lru_cache(maxsize=2**16)
+def _word(token: str) -> str:
+    if token[0].isdecimal():
+        return (
+            token.replace(",", "").lstrip("0") if token.strip("0") and "." not in token else token
+        )
+    if len(token) > 3 and token.endswith("s") and not token.endswith("ss"):
+        token = token[:-1]
+    return _MONTHS_BY_ABBREVIATION.get(token, token)
+
+
+def word_positions(tokens: Sequence[str]) -> dict[int, str]:
+    """Keep the tokens that tell cells apart, by position, without plurals or ordinal endings."""
+    return {
+        i: _word(token)
+        for i, token in enumerate(tokens)
+        if (token[0].isalnum() or token in "+#")
+        and not (token in ("st", "nd", "rd", "th") and i and tokens[i - 1].isdecimal())
+    }
+
+
+def phrase(text: str) -> tuple[str, ...]:
+    """Give the words by which a cell is found: ``The 1st Games`` has ``the 1 game``."""
+    return tuple(word_positions(tokenize(text)).values())
 
 
 def is_content_word(token: str) -> bool:

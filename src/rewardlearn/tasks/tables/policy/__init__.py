@@ -1,1 +1,1 @@
-"""The default table policy: one decoder action for each whole expression."""
+"""The policies for tables: one decoder action for each expression, or for each token."""

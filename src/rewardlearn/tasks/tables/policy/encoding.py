@@ -9,33 +9,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from rewardlearn.tasks.tables.language import OPERATORS
+from rewardlearn.tasks.tables.policy.facts import column_facts, token_facts
+from rewardlearn.tasks.tables.policy.symbols import CODE_STARTS, CODES, Symbol, encode_symbol
 from rewardlearn.tasks.tables.question import Question
-from rewardlearn.tasks.tables.space import Candidate
-from rewardlearn.tasks.tables.table import Column
 
 PADDING, UNKNOWN, NUMBER, YEAR = range(4)
 RESERVED_WORDS = 4
 HEADER_WORDS = 6
-TOKEN_FACTS, COLUMN_FACTS, RELATIONS = 5, 8, 2
-
-# A candidate has one code out of each of these ranges; together they make a many-hot vector.
-_OFFSET_REACH = 6
-_CODE_RANGES = {
-    "operator": len(OPERATORS),
-    "header offset": 2 * _OFFSET_REACH + 2,
-    "value in column": 4,
-    "mention length": 5,
-    "inside a longer mention": 3,
-}
-_CODE_STARTS = np.cumsum([0, *_CODE_RANGES.values()])
-CODES = int(_CODE_STARTS[-1])
-_OPERATOR_CODES = {name: code for code, name in enumerate(OPERATORS)}
+RELATIONS = 2
 
 
 @dataclass(frozen=True, slots=True)
 class EncodedQuestion:
-    """A question with ``T`` tokens, ``C`` columns and ``A`` candidates.
+    """A question with ``T`` tokens, ``C`` columns and ``A`` symbols.
 
     Attributes:
         words: ``[T]`` word ids.
@@ -43,7 +29,7 @@ class EncodedQuestion:
         headers: ``[C, HEADER_WORDS]`` word ids.
         column_facts: ``[C, COLUMN_FACTS]``.
         relations: ``[C, T]`` bit 0: the token is in the header; bit 1: in one of the cells.
-        candidates: ``[A, 8]`` the column, the mention's first and last token or -1, then the codes.
+        symbols: ``[A, _]`` see `encode_symbol`.
     """
 
     words: NDArray[np.int32]
@@ -51,12 +37,12 @@ class EncodedQuestion:
     headers: NDArray[np.int32]
     column_facts: NDArray[np.float16]
     relations: NDArray[np.uint8]
-    candidates: NDArray[np.int16]
+    symbols: NDArray[np.int16]
 
 
 @dataclass(frozen=True)
 class QuestionBatch:
-    """``B`` encoded questions. Tokens and columns are padded; the ``K`` candidates are flat.
+    """``B`` encoded questions. Tokens and columns are padded; the ``K`` symbols are flat.
 
     Attributes:
         words: ``[B, T]``.
@@ -65,11 +51,12 @@ class QuestionBatch:
         column_facts: ``[B, C, COLUMN_FACTS]``.
         relations: ``[B, C, T, RELATIONS]``.
         codes: ``[K, CODES]`` many-hot.
-        column: ``[K]`` each candidate's place among the ``B * C`` columns.
-        slot: ``[K]`` its place among ``B * width`` padded candidates.
-        with_mention: ``[J]`` the candidates that have a mention.
+        column: ``[K]`` each symbol's place among the ``B * C`` columns, from 1; 0 for none.
+        slot: ``[K]`` its place among ``B * width`` padded symbols.
+        first_symbol: ``[B]`` where each question's symbols begin.
+        with_mention: ``[J]`` the symbols that have a mention.
         mention: ``[2 * J]`` the first and last token of each, among the ``B * T``.
-        width: The most candidates that a question has.
+        width: The most symbols that a question has.
     """
 
     words: Tensor
@@ -80,39 +67,33 @@ class QuestionBatch:
     codes: Tensor
     column: Tensor
     slot: Tensor
+    first_symbol: Tensor
     with_mention: Tensor
     mention: Tensor
     width: int
 
 
-def encode_question(question: Question, word_ids: Mapping[str, int]) -> EncodedQuestion:
+def encode_question(
+    question: Question, symbols: Sequence[Symbol], word_ids: Mapping[str, int]
+) -> EncodedQuestion:
     """Encode one question. It depends on no parameters, so it can be kept."""
     tokens, columns = question.tokens, question.table.columns
     relations = np.zeros((len(columns), len(tokens)), np.uint8)
-    facts = np.zeros((len(tokens), TOKEN_FACTS), np.bool_)
     for column, positions in enumerate(question.column_words):
-        for position in positions:
-            relations[column, position] = 1
-            facts[position, 0] = True
-            facts[position, 1] |= question.column_weights[column] == len(columns[column].stems)
+        relations[column, positions] = 1
     for entity in question.entities:
         for start, end in entity.mentions:
-            facts[start:end, 2 if entity.kind == "number" else 3] = True
-            facts[start, 4] = True
-            for column in entity.columns:
-                relations[column, start:end] |= 2
+            relations[entity.columns, start:end] |= 2
     headers = [[_word_id(t, word_ids) for t in column.tokens[:HEADER_WORDS]] for column in columns]
     return EncodedQuestion(
         words=np.array([_word_id(token, word_ids) for token in tokens], np.int32),
-        token_facts=facts,
+        token_facts=token_facts(question),
         headers=np.array(
             [ids + [PADDING] * (HEADER_WORDS - len(ids)) for ids in headers], np.int32
         ),
-        column_facts=np.array(
-            [_column_facts(question, i, c) for i, c in enumerate(columns)], np.float16
-        ),
+        column_facts=column_facts(question),
         relations=relations,
-        candidates=np.array([_candidate(question, c) for c in question.space.candidates], np.int16),
+        symbols=np.array([encode_symbol(question, symbol) for symbol in symbols], np.int16),
     )
 
 
@@ -122,53 +103,17 @@ def _word_id(token: str, word_ids: Mapping[str, int]) -> int:
     return word_ids.get(token, UNKNOWN)
 
 
-def _column_facts(question: Question, index: int, column: Column) -> tuple[float, ...]:
-    weight, words = question.column_weights[index], max(len(column.stems), 1)
-    return (
-        column.kind == "number",
-        index == 0,
-        weight > 0,
-        weight / words,
-        weight == max(question.column_weights) > 0,
-        f" {' '.join(column.tokens)} " in f" {' '.join(question.tokens)} ",
-        any(index in entity.columns for entity in question.entities),
-        column.distinct_share,
-    )
-
-
-def _candidate(question: Question, candidate: Candidate) -> tuple[int, ...]:
-    (operator, column, _), entity, span = candidate
-    if not entity or not span:
-        return column, -1, -1, _OPERATOR_CODES[operator], 0, 0, 0, 0
-    offset = question.header_offset(span, column)
-    inside = any(
-        other.length > entity.length and any(not span.bits & ~s.bits for s in other.mentions)
-        for other in question.entities
-    )
-    return (
-        column,
-        span.start,
-        span.end - 1,
-        _OPERATOR_CODES[operator],
-        0
-        if offset is None
-        else max(-_OFFSET_REACH, min(offset, _OFFSET_REACH)) + _OFFSET_REACH + 1,
-        1 if column not in entity.columns else 2 if len(entity.columns) == 1 else 3,
-        min(entity.length, 4),
-        1 + inside,
-    )
-
-
 def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> QuestionBatch:
     """Batch encoded questions on the device of ``like``, with its type for the real numbers."""
     relations = _pad([question.relations for question in questions])
     _, columns, tokens = relations.shape
-    counts = np.array([len(question.candidates) for question in questions])
-    candidates = np.concatenate([question.candidates for question in questions]).astype(np.int64)
+    counts = np.array([len(question.symbols) for question in questions])
+    symbols = np.concatenate([question.symbols for question in questions]).astype(np.int64)
     owner = np.repeat(np.arange(len(questions)), counts)
-    codes = np.zeros((len(candidates), CODES), np.float32)
-    np.put_along_axis(codes, candidates[:, 3:] + _CODE_STARTS[:-1], 1, axis=1)
-    with_mention = np.flatnonzero(candidates[:, 1] >= 0)
+    starts = counts.cumsum() - counts
+    codes = np.zeros((len(symbols), CODES), np.float32)
+    np.put_along_axis(codes, symbols[:, 3:] + CODE_STARTS, 1, axis=1)
+    with_mention = np.flatnonzero(symbols[:, 1] >= 0)
 
     def real(array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(like)
@@ -183,12 +128,11 @@ def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> Que
         column_facts=real(_pad([question.column_facts for question in questions])),
         relations=real(np.stack([relations & 1, relations >> 1], axis=-1)),
         codes=real(codes),
-        column=whole(owner * columns + candidates[:, 0]),
-        slot=whole(
-            owner * counts.max() + np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
-        ),
+        column=whole((owner * columns + symbols[:, 0] + 1) * (symbols[:, 0] >= 0)),
+        slot=whole(owner * counts.max() + np.arange(len(owner)) - starts[owner]),
+        first_symbol=whole(starts),
         with_mention=whole(with_mention),
-        mention=whole((owner[:, None] * tokens + candidates[:, 1:3])[with_mention].ravel()),
+        mention=whole((owner[:, None] * tokens + symbols[:, 1:3])[with_mention].ravel()),
         width=int(counts.max()),
     )
 

@@ -10,46 +10,27 @@ import torch
 from torch import Tensor
 
 from rewardlearn.core.task import Trajectory
-from rewardlearn.tasks.tables.language import Program
-from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.policy.spelling import Spelling
+from rewardlearn.tasks.tables.search import Path
 
 
 class Node(NamedTuple):
-    """A partial program: ``choice`` made from the node at ``parent`` in the level above."""
+    """A partial program, whose last symbol was chosen at ``parent`` in the level above."""
 
     question: int
-    program: Program
+    path: Path
     state: Any
     parent: int = -1
-    choice: int = -1
 
 
-def roots(questions: Sequence[Question]) -> list[Node]:
+def roots(spellings: Sequence[Spelling]) -> list[Node]:
     """Make each question's empty program."""
-    return [Node(i, (), question.space.start) for i, question in enumerate(questions)]
+    return [Node(i, (), spelling.start) for i, spelling in enumerate(spellings)]
 
 
-def child(question: Question, node: Node, parent: int, choice: int) -> Node:
+def child(spelling: Spelling, node: Node, parent: int, symbol: int) -> Node:
     """Extend ``node``, which stands at ``parent`` in its level. A whole program has no state."""
-    space = question.space
-    state = None if space.final >> choice & 1 else space.advance(node.state, choice)
-    return Node(
-        node.question, (*node.program, space.candidates[choice].expression), state, parent, choice
-    )
-
-
-@dataclass(frozen=True)
-class Edges:
-    """How ``M`` nodes were reached: each one's ``parent``, and its padded candidate ``slot``."""
-
-    parent: Tensor
-    slot: Tensor
-
-    @classmethod
-    def into(cls, nodes: Sequence[Node], width: int, device: torch.device) -> "Edges":
-        """Describe the way into ``nodes``, in a batch with ``width`` candidates a question."""
-        slots = [node.question * width + node.choice for node in nodes]
-        return cls(_tensor([node.parent for node in nodes], device), _tensor(slots, device))
+    return Node(node.question, (*node.path, symbol), spelling.advance(node.state, symbol), parent)
 
 
 @dataclass(frozen=True)
@@ -59,29 +40,53 @@ class Choices:
     Attributes:
         slot: ``[M]`` each node's place in a grid of ``depth`` nodes for each question.
         depth: The most nodes that one question has.
-        illegal: ``[M, width]`` the candidates that the grammar rules out.
+        outcome: ``[M, width]`` what each symbol would give.
+        illegal: ``[M, width]`` the symbols that the grammar rules out.
     """
 
     slot: Tensor
     depth: int
+    outcome: Tensor
     illegal: Tensor
 
     @classmethod
     def at(
-        cls, questions: Sequence[Question], nodes: Sequence[Node], width: int, device: torch.device
+        cls, spellings: Sequence[Spelling], nodes: Sequence[Node], width: int, device: torch.device
     ) -> "Choices":
         """Ask the grammar what is legal at ``nodes``."""
-        counts, ranks, size = [0] * len(questions), [], (width + 7) // 8
-        masks = bytearray()
+        counts, ranks, rows = [0] * len(spellings), [], bytearray()
         for node in nodes:
             ranks.append(counts[node.question])
             counts[node.question] += 1
-            masks += questions[node.question].space.legal(node.state).to_bytes(size, "little")
-        packed = np.frombuffer(masks, np.uint8).reshape(len(nodes), size)
-        legal = np.unpackbits(packed, axis=1, count=width, bitorder="little")
+            rows += spellings[node.question].outcomes(node.state).ljust(width, b"\0")
+        outcome = torch.frombuffer(rows, dtype=torch.uint8).view(len(nodes), width).to(device)
         depth = max(counts)
         slots = [node.question * depth + rank for node, rank in zip(nodes, ranks, strict=True)]
-        return cls(_tensor(slots, device), depth, torch.from_numpy(legal == 0).to(device))
+        return cls(_tensor(slots, device), depth, outcome.long(), outcome == 0)
+
+
+@dataclass(frozen=True)
+class Edges:
+    """How ``M`` nodes were reached.
+
+    Attributes:
+        question: ``[M]`` the question of each.
+        parent: ``[M]`` where each comes from, in the level above.
+        symbol: ``[M]`` the symbol that was chosen there.
+        outcome: ``[M]`` what it gave.
+    """
+
+    question: Tensor
+    parent: Tensor
+    symbol: Tensor
+    outcome: Tensor
+
+    @classmethod
+    def into(cls, nodes: Sequence[Node], above: Tensor) -> "Edges":
+        """Describe the way into ``nodes``, given the ``[parents, width]`` outcomes above them."""
+        flat = [number for node in nodes for number in (node.question, node.parent, node.path[-1])]
+        question, parent, symbol = _tensor(flat, above.device).view(-1, 3).unbind(1)
+        return cls(question, parent, symbol, above[parent, symbol])
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class PrefixTree:
         levels: The way into each level below the roots.
         choices: What may be chosen at every node.
         node: ``[S]`` where each step is taken.
-        choice: ``[S]`` what it chooses.
+        symbol: ``[S]`` what it chooses.
         program: ``[S]`` which program it belongs to.
         count: The number of programs.
     """
@@ -100,45 +105,43 @@ class PrefixTree:
     levels: Sequence[Edges]
     choices: Choices
     node: Tensor
-    choice: Tensor
+    symbol: Tensor
     program: Tensor
     count: int
 
 
 def build_tree(
-    questions: Sequence[Question],
+    spellings: Sequence[Spelling],
     programs: Sequence[Sequence[Trajectory]],
     width: int,
     device: torch.device,
 ) -> PrefixTree:
     """Merge each question's programs, which its grammar must allow, by their prefixes."""
-    levels = [
-        roots(questions),
-        *([] for _ in range(max(map(len, chain(*programs)), default=1) - 1)),
-    ]
-    steps: list[int] = []
-    count = 0
-    for root, (question, group) in enumerate(zip(questions, programs, strict=True)):
-        positions = question.space.positions()
+    levels, steps, count = [roots(spellings)], list[int](), 0
+    for root, (spelling, group) in enumerate(zip(spellings, programs, strict=True)):
         known: dict[tuple[int, int, int], int] = {}
-        for program in group:
+        for path in spelling.paths(group):
+            levels += [[] for _ in range(len(path) - len(levels))]
             at = root
-            for depth, expression in enumerate(program):
-                choice = positions[expression]
-                steps += (depth, at, choice, count)
-                if depth + 1 < len(program):
+            for depth, symbol in enumerate(path):
+                steps += (depth, at, symbol, count)
+                if depth + 1 < len(path):
                     below = levels[depth + 1]
-                    parent, at = at, known.setdefault((depth, at, choice), len(below))
+                    parent, at = at, known.setdefault((depth, at, symbol), len(below))
                     if at == len(below):
-                        below.append(child(question, levels[depth][parent], parent, choice))
+                        below.append(child(spelling, levels[depth][parent], parent, symbol))
             count += 1
-    depths, places, chosen, owners = _tensor(steps, device).view(-1, 4).unbind(1)
-    starts = _tensor([0, *accumulate(map(len, levels))], device)
+    depths, places, symbols, owners = _tensor(steps, device).view(-1, 4).unbind(1)
+    starts = [0, *accumulate(map(len, levels))]
+    choices = Choices.at(spellings, list(chain(*levels)), width, device)
     return PrefixTree(
-        [Edges.into(level, width, device) for level in levels[1:]],
-        Choices.at(questions, list(chain(*levels)), width, device),
-        node=starts[depths] + places,
-        choice=chosen,
+        [
+            Edges.into(level, choices.outcome[at:])
+            for at, level in zip(starts, levels[1:], strict=False)
+        ],
+        choices,
+        node=_tensor(starts, device)[depths] + places,
+        symbol=symbols,
         program=owners,
         count=count,
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from rewardlearn.tasks.tables.language import Expression
-from rewardlearn.tasks.tables.question import Entity, Question, Span
+from rewardlearn.tasks.tables.cues import Cues
+from rewardlearn.tasks.tables.expression import Expression
+from rewardlearn.tasks.tables.question import Question, Span
 from rewardlearn.tasks.tables.space import Candidate, ProgramSpace
 
 MAX_CONDITIONS = 4
@@ -15,6 +16,16 @@ _COMPARISONS = ("filter_eq", "filter_greater", "filter_less")
 _READOUTS = {
     "text": ("hop", "count"),
     "number": ("hop", "count", "maximum", "minimum", "sum", "average"),
+}
+_CUES = {
+    "filter_greater": "more, greater, larger, bigger, higher, over, above, after, later, longer, "
+    "exceeding, least, >",
+    "filter_less": "less, fewer, smaller, lower, under, below, before, earlier, prior, shorter, <",
+    "maximum": "highest, most, maximum, max, largest, biggest, greatest, latest, top, last, recent",
+    "minimum": "lowest, least, minimum, min, smallest, fewest, earliest, first",
+    "count": "how many, number of, total number, count",
+    "sum": "sum, total, how much, combined",
+    "average": "average, mean, avg",
 }
 
 
@@ -33,6 +44,7 @@ class WikiSQLSpace(ProgramSpace[State]):
     token is used twice. A condition may leave no row, or change nothing, as many of WikiSQL's do.
     """
 
+    cues = Cues(_CUES)
     max_expressions = MAX_CONDITIONS + 1
 
     def __init__(self, question: Question) -> None:
@@ -45,7 +57,7 @@ class WikiSQLSpace(ProgramSpace[State]):
         self._limit = min(MAX_CONDITIONS, len(columns) - 1)
         self.start = State(everything if self._limit else self.final, used=0, conditions=0)
 
-        self._by_column = [0] * len(columns)
+        self._by_column: dict[int | None, int] = dict.fromkeys(range(len(columns)), 0)
         by_mentions: dict[tuple[Span, ...], int] = defaultdict(int)
         for position, (expression, entity, _) in enumerate(self.candidates):
             self._by_column[expression.column] |= 1 << position
@@ -53,7 +65,7 @@ class WikiSQLSpace(ProgramSpace[State]):
                 by_mentions[entity.mentions] |= 1 << position
         self._by_mentions = [([s.bits for s in spans], mask) for spans, mask in by_mentions.items()]
 
-    def legal(self, state: State) -> int:
+    def offered(self, state: State) -> int:
         return state.legal
 
     def advance(self, state: State, choice: int) -> State:
@@ -77,21 +89,9 @@ def _conditions(question: Question) -> Iterator[Candidate]:
     for entity in question.entities:
         is_number = entity.kind == "number"
         for column in numeric if is_number else entity.columns:
-            span = _nearest_mention(question, entity, column)
+            span = question.nearest_mention(entity, column)
             for operator in _COMPARISONS if is_number else _COMPARISONS[:1]:
                 yield Candidate(Expression(operator, column, entity.value), entity, span)
-
-
-def _nearest_mention(question: Question, entity: Entity, column: int) -> Span:
-    if len(entity.mentions) == 1:
-        return entity.mentions[0]
-
-    def remoteness(span: Span) -> float:
-        offset = question.header_offset(span, column)
-        # "a rank of 2" is commoner than "2 laps", so a header that comes first counts as nearer.
-        return len(question.tokens) if offset is None else max(-offset, 2 * offset)
-
-    return min(entity.mentions, key=remoteness)
 
 
 @cache

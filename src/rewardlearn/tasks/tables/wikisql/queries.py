@@ -1,11 +1,12 @@
 """Translate between programs and WikiSQL's JSON queries, by the official scorer's rules."""
 
 import json
+import math
 from typing import Any
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import Record, require
-from rewardlearn.tasks.tables.language import Expression, Program
+from rewardlearn.tasks.tables.expression import Answer, Expression, Program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Column, Table, Value
 from rewardlearn.tasks.tables.text import read_number
@@ -40,9 +41,16 @@ def write_query(question: Question, program: Program) -> Record:
         "agg": AGGREGATORS.index(program[-1].operator),
         "conds": [
             [column, COMPARISONS.index(operator), _spelling(question, value)]
-            for operator, column, value in program[:-1]
+            for operator, column, value, _, _ in program[:-1]
         ],
     }
+
+
+def same_answer(first: Answer, second: Answer) -> bool:
+    """Compare answers in order. Numbers may differ by what the order of an addition can cause."""
+    if len(first) == len(second) == 1 and type(first[0]) is float and type(second[0]) is float:
+        return math.isclose(first[0], second[0], rel_tol=1e-12)
+    return first == second
 
 
 def _index(value: Any, count: int, what: str) -> int:

@@ -1,18 +1,24 @@
 """Read WikiSQL's files: ``SPLIT.tables.jsonl`` and ``SPLIT.jsonl``."""
 
 import json
+import re
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from rewardlearn.errors import InputError
+from rewardlearn.files.grid import MAX_COLUMNS, MAX_ROWS
 from rewardlearn.files.jsonl import DataFile, Record, read_jsonl, require
+from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.language import Answer, execute
-from rewardlearn.tasks.tables.table import MAX_COLUMNS, MAX_ROWS, Column, Table
+from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
+from rewardlearn.tasks.tables.views import data_rows
 from rewardlearn.tasks.tables.wikisql.queries import read_query
 
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 _CELL_TYPES = {str, int, float, type(None)}
 
 
@@ -52,6 +58,15 @@ def read_examples(file: DataFile, tables: Mapping[str, Table], prefix: str) -> l
     if not examples:
         raise InputError(f"{file} has no questions")
     return examples
+
+
+def table_of_sheet(sheet: Sheet) -> Table:
+    """Give a user's table WikiSQL's two types: numbers where all cells are, and else text."""
+    columns = []
+    for name, *cells in zip(sheet.header, *data_rows(sheet.header, sheet.rows), strict=True):
+        numeric = any(cells) and all(_DECIMAL.fullmatch(cell) for cell in cells if cell)
+        columns.append(_column(name, "real" if numeric else "text", tuple(cells)))
+    return Table(sheet.label, columns)
 
 
 def _content(table: Table) -> list[object]:

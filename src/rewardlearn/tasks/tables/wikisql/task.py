@@ -1,25 +1,30 @@
 """The WikiSQL benchmark."""
 
 import json
+import logging
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError
 from rewardlearn.files.datasets import Dataset, open_dataset
-from rewardlearn.files.download import download
+from rewardlearn.files.download import download, git_blob_id
 from rewardlearn.files.jsonl import DataFile, Record, read_jsonl
+from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.language import execute, same_answer
+from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
-from rewardlearn.tasks.tables.search import SearchLimits
+from rewardlearn.tasks.tables.search import Enumeration
+from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.task import TableTask
-from rewardlearn.tasks.tables.wikisql.grammar import WikiSQLSpace
-from rewardlearn.tasks.tables.wikisql.queries import read_query, write_query
-from rewardlearn.tasks.tables.wikisql.reading import read_examples, read_tables
+from rewardlearn.tasks.tables.wikisql.guide import WikiSQLGuide
+from rewardlearn.tasks.tables.wikisql.linking import WikiSQLLinker
+from rewardlearn.tasks.tables.wikisql.queries import read_query, same_answer, write_query
+from rewardlearn.tasks.tables.wikisql.reading import read_examples, read_tables, table_of_sheet
 
 URL = (
     "https://github.com/salesforce/WikiSQL/raw/7857cfd8aefcc9823245c370f9e39ecd55745ea6/"
@@ -29,6 +34,8 @@ BLOB_ID = "941de4cb2ad5fa7aeb2e37d314468636ce070af7"
 
 _STEMS = {"train": "train", "val": "dev", "test": "test"}
 _FILES = [f"{stem}{suffix}" for stem in _STEMS.values() for suffix in (".jsonl", ".tables.jsonl")]
+
+log = logging.getLogger(__name__)
 
 
 class WikiSQLTask(TableTask):
@@ -44,7 +51,6 @@ class WikiSQLTask(TableTask):
         search_keep: The successes that it keeps for each question.
     """
 
-    grammar = WikiSQLSpace
     defaults: ClassVar[Mapping[str, Any]] = {
         "policy": "table",
         "features": ["table_coverage", "table_cues"],
@@ -59,17 +65,31 @@ class WikiSQLTask(TableTask):
     def __init__(
         self, data_path: Path | None = None, search_width: int = 64, search_keep: int = 20
     ) -> None:
-        super().__init__(SearchLimits(search_width, search_keep))
+        super().__init__(Enumeration(WikiSQLGuide, search_width, search_keep))
         self._data_path = data_path and Path(data_path)
 
     @cached_property
     def _dataset(self) -> Dataset:
-        source = self._data_path or download(URL, "wikisql-data.tar.bz2", BLOB_ID)
+        source = self._data_path or download(
+            URL, "wikisql-data.tar.bz2", lambda content: git_blob_id(content) == BLOB_ID
+        )
         return open_dataset(source, _FILES)
 
     def read_split(self, split: str) -> Sequence[Example]:
         tables = read_tables(self._dataset.file(f"{_STEMS[split]}.tables.jsonl"))
         return read_examples(self._dataset.file(f"{_STEMS[split]}.jsonl"), tables, split)
+
+    def make_table(self, sheet: Sheet) -> Table:
+        return table_of_sheet(sheet)
+
+    def linker(self, table: Table) -> WikiSQLLinker:
+        return WikiSQLLinker(table)
+
+    def verifier(self, answer: Answer) -> Callable[[Answer], bool]:
+        return partial(same_answer, answer)
+
+    def answer(self, context: Question, trajectory: Trajectory) -> Answer:
+        return tuple(cell for cell in execute(context.table, trajectory) if cell is not None)
 
     def read_questions(self, path: Path) -> Sequence[Question]:
         """Read ``NAME.jsonl``, with the tables in ``NAME.tables.jsonl`` or else in the data set."""
@@ -92,7 +112,7 @@ class WikiSQLTask(TableTask):
         for name in [split] if split else ["val", "test", "train"]:
             examples = self.read_split(name)
             if len(examples) == len(predictions):
-                return [_verdict(*pair) for pair in zip(predictions, examples, strict=True)]
+                return _verdicts(predictions, examples)
             sizes.append(f"{name} has {len(examples):,}")
         raise InputError(
             f"{path} has {len(predictions):,} predictions, but must have one for each question of "
@@ -111,11 +131,17 @@ def _prediction(record: Record) -> Record | None:
     return query
 
 
-def _verdict(query: Record | None, example: Example) -> bool:
-    if example.answer is None:
-        raise InputError(f"question {example.id} has no answer to compare a prediction with")
-    try:
-        program = None if query is None else read_query(query, example.table)
-    except InputError:  # the official scorer counts a query that cannot run as wrong
-        return False
-    return program is not None and same_answer(execute(example.table, program), example.answer)
+def _verdicts(queries: Sequence[Record | None], examples: Sequence[Example]) -> list[bool]:
+    verdicts, faults = [], []
+    for number, (query, example) in enumerate(zip(queries, examples, strict=True), start=1):
+        if example.answer is None:
+            raise InputError(f"question {example.id} has no answer to compare a prediction with")
+        try:
+            result = query and execute(example.table, read_query(query, example.table))
+        except InputError as error:  # the official scorer counts a query that cannot run as wrong
+            faults.append(f"in prediction {number}, {error}")
+            result = None
+        verdicts.append(isinstance(result, tuple) and same_answer(result, example.answer))
+    if faults:
+        log.warning("%d queries cannot run, and count as wrong: %s", len(faults), faults[0])
+    return verdicts

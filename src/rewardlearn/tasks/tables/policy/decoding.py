@@ -1,6 +1,7 @@
-"""A policy that can write only what the grammar allows: scoring, sampling and beam search."""
+"""What the table policies share: scoring, sampling and beam search under the grammar's masks."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -19,7 +20,9 @@ from rewardlearn.tasks.tables.policy.encoding import (
     collate_questions,
     encode_question,
 )
-from rewardlearn.tasks.tables.policy.network import Decoder, Encoder
+from rewardlearn.tasks.tables.policy.reader import Reader, Reading
+from rewardlearn.tasks.tables.policy.spelling import Spelling
+from rewardlearn.tasks.tables.policy.symbols import Symbol
 from rewardlearn.tasks.tables.policy.tree import (
     Choices,
     Edges,
@@ -38,44 +41,54 @@ class _Inputs:
     tree: PrefixTree
 
 
-class TablePolicy(Policy[Question]):
-    """A BiLSTM over the question, and a GRU that picks one legal expression at a time.
-
-    Args:
-        vocabulary: The words that get an embedding of their own.
-        embedding: The size of a word's embedding.
-        hidden: The size of every other vector; even, because two directions share it.
-        dropout: The rate of dropout.
-    """
+class GrammarPolicy(Policy[Question]):
+    """A policy that can write only what the grammar allows. A subclass gives the decoder."""
 
     def __init__(
-        self, vocabulary: Sequence[str], embedding: int = 48, hidden: int = 96, dropout: float = 0.1
+        self, vocabulary: Sequence[str], embedding: int, hidden: int, layers: int, dropout: float
     ) -> None:
         super().__init__()
         check_range("embedding", embedding, 1)
         check_range("hidden", hidden, 2)
+        check_range("layers", layers, 1)
         check_range("dropout", dropout, 0, 0.9)
         if hidden % 2:
             raise InputError(f"hidden must be even, not {hidden}")
         self._word_ids = {word: i for i, word in enumerate(vocabulary, start=RESERVED_WORDS)}
-        self._encoded: WeakKeyDictionary[Question, EncodedQuestion] = WeakKeyDictionary()
-        self.encoder = Encoder(RESERVED_WORDS + len(vocabulary), embedding, hidden, dropout)
-        self.decoder = Decoder(hidden, dropout)
+        self._prepared: WeakKeyDictionary[Question, tuple[Spelling, EncodedQuestion]]
+        self._prepared = WeakKeyDictionary()
+        self.reader = Reader(RESERVED_WORDS + len(vocabulary), embedding, hidden, layers, dropout)
+
+    @abstractmethod
+    def spelling(self, question: Question) -> tuple[Spelling, Sequence[Symbol]]:
+        """Give the way to spell a question's programs, and what each symbol stands for."""
+
+    @abstractmethod
+    def begin(self, reading: Reading) -> Tensor:
+        """Make the decoder's state at each question's root."""
+
+    @abstractmethod
+    def advance(self, reading: Reading, states: Tensor, edges: Edges) -> Tensor:
+        """Make the states of a level of nodes from the ``states`` of the level above."""
+
+    @abstractmethod
+    def logits(self, reading: Reading, states: Tensor, choices: Choices) -> Tensor:
+        """Score ``[M, width]`` symbols at ``M`` nodes, legal or not."""
 
     def collate(
         self, contexts: Sequence[Question], trajectories: Sequence[Sequence[Trajectory]]
     ) -> _Inputs:
-        questions = self._batch(contexts)
-        return _Inputs(questions, build_tree(contexts, trajectories, questions.width, self.device))
+        spellings, questions = self._batch(contexts)
+        return _Inputs(questions, build_tree(spellings, trajectories, questions.width, self.device))
 
     def forward(self, inputs: _Inputs) -> PolicyOutput:
-        reading, tree = self.encoder(inputs.questions), inputs.tree
-        states = [reading.start]
+        reading, tree = self.reader(inputs.questions), inputs.tree
+        states = [self.begin(reading)]
         for edges in tree.levels:
-            states.append(self.decoder.advance(reading, states[-1], edges))
-        log_prob = self.decoder(reading, torch.cat(states), tree.choices)
+            states.append(self.advance(reading, states[-1], edges))
+        log_prob = self._log_prob(reading, torch.cat(states), tree.choices)
         entropy = -(log_prob.exp() * log_prob.masked_fill(tree.choices.illegal, 0)).sum(-1)
-        chosen = log_prob.flatten().index_select(0, tree.node * log_prob.shape[1] + tree.choice)
+        chosen = log_prob.flatten().index_select(0, tree.node * log_prob.shape[1] + tree.symbol)
         zeros = chosen.new_zeros(tree.count)
         return PolicyOutput(
             zeros.index_add(0, tree.program, chosen),
@@ -85,7 +98,8 @@ class TablePolicy(Policy[Question]):
     def sample(
         self, contexts: Sequence[Question], count: int, seeds: Sequence[int]
     ) -> list[list[Trajectory]]:
-        longest = max(question.space.max_expressions for question in contexts)
+        spellings, batch = self._batch(contexts)
+        longest = max(spelling.longest for spelling in spellings)
         noise = uniform_noise(seeds, longest * count).view(-1, longest, count)
         samples: list[list[Trajectory]] = [[()] * count for _ in contexts]
         # Draws that agree so far share a node, so a confident policy samples almost for free.
@@ -93,7 +107,7 @@ class TablePolicy(Policy[Question]):
 
         def extend(nodes: Sequence[Node], log_prob: Tensor) -> list[Node]:
             nonlocal draws_at
-            picks = choose(log_prob, noise[[n.question for n in nodes], len(nodes[0].program)])
+            picks = choose(log_prob, noise[[n.question for n in nodes], len(nodes[0].path)])
             level, draws_below = [], []
             for at, (node, draws, row) in enumerate(
                 zip(nodes, draws_at, picks.tolist(), strict=True)
@@ -102,20 +116,22 @@ class TablePolicy(Policy[Question]):
                 for draw in draws:
                     by_choice.setdefault(row[draw], []).append(draw)
                 for choice, sharing in by_choice.items():
-                    longer = child(contexts[node.question], node, at, choice)
+                    longer = child(spellings[node.question], node, at, choice)
                     if longer.state is None:
+                        program = spellings[node.question].read(longer.path)
                         for draw in sharing:
-                            samples[node.question][draw] = longer.program
+                            samples[node.question][draw] = program
                     else:
                         level.append(longer)
                         draws_below.append(sharing)
             draws_at = draws_below
             return level
 
-        self._decode(contexts, extend)
+        self._decode(spellings, batch, extend)
         return samples
 
     def beam_search(self, contexts: Sequence[Question], width: int) -> list[list[Hypothesis]]:
+        spellings, batch = self._batch(contexts)
         finished: list[list[Hypothesis]] = [[] for _ in contexts]
         totals = [0.0] * len(contexts)
 
@@ -134,33 +150,43 @@ class TablePolicy(Policy[Question]):
             level, totals = [], []
             for question, ranked in options.items():
                 for cost, at, choice in sorted(ranked)[:width]:
-                    longer = child(contexts[question], nodes[at], at, choice)
+                    longer = child(spellings[question], nodes[at], at, choice)
                     if longer.state is None:
-                        finished[question].append(Hypothesis(longer.program, -cost))
+                        program = spellings[question].read(longer.path)
+                        finished[question].append(Hypothesis(program, -cost))
                     else:
                         level.append(longer)
                         totals.append(-cost)
             return level
 
-        self._decode(contexts, extend)
+        self._decode(spellings, batch, extend)
         return [sorted(found, key=lambda h: -h.log_prob)[:width] for found in finished]
 
     def _decode(
-        self, questions: Sequence[Question], extend: Callable[[Sequence[Node], Tensor], list[Node]]
+        self,
+        spellings: Sequence[Spelling],
+        batch: QuestionBatch,
+        extend: Callable[[Sequence[Node], Tensor], list[Node]],
     ) -> None:
         """Grow a tree level by level; ``extend`` picks the next from this one's probabilities."""
-        batch, device = self._batch(questions), self.device
-        reading = self.encoder(batch)
-        nodes, states = roots(questions), reading.start
+        reading = self.reader(batch)
+        nodes, states = roots(spellings), self.begin(reading)
         while True:
-            choices = Choices.at(questions, nodes, batch.width, device)
-            nodes = extend(nodes, self.decoder(reading, states, choices))
+            choices = Choices.at(spellings, nodes, batch.width, self.device)
+            nodes = extend(nodes, self._log_prob(reading, states, choices))
             if not nodes:
                 return
-            states = self.decoder.advance(reading, states, Edges.into(nodes, batch.width, device))
+            states = self.advance(reading, states, Edges.into(nodes, choices.outcome))
 
-    def _batch(self, questions: Sequence[Question]) -> QuestionBatch:
+    def _log_prob(self, reading: Reading, states: Tensor, choices: Choices) -> Tensor:
+        logits = self.logits(reading, states, choices)
+        return logits.masked_fill(choices.illegal, -math.inf).log_softmax(-1)
+
+    def _batch(self, questions: Sequence[Question]) -> tuple[Sequence[Spelling], QuestionBatch]:
         for question in questions:
-            if question not in self._encoded:
-                self._encoded[question] = encode_question(question, self._word_ids)
-        return collate_questions([self._encoded[q] for q in questions], next(self.parameters()))
+            if question not in self._prepared:
+                spelling, symbols = self.spelling(question)
+                encoded = encode_question(question, symbols, self._word_ids)
+                self._prepared[question] = spelling, encoded
+        spellings, batch = zip(*(self._prepared[q] for q in questions), strict=True)
+        return spellings, collate_questions(batch, next(self.parameters()))

@@ -5,14 +5,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
 
-from rewardlearn.tasks.tables.question import Entity, Question, Span
-from rewardlearn.tasks.tables.space import ProgramSpace
+from rewardlearn.tasks.tables.question import MAX_ENTITIES, Entity, Question, Span
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import fold, read_number, stem, tokenize
-
-MAX_ENTITIES = 24
+from rewardlearn.tasks.tables.wikisql.grammar import WikiSQLSpace
 
 _DATE = re.compile(
     r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b.*\d"
@@ -20,11 +17,11 @@ _DATE = re.compile(
 )
 
 
-class Linker:
+class WikiSQLLinker:
     """Indexes one table, to link any number of questions about it."""
 
-    def __init__(self, table: Table, grammar: type[ProgramSpace[Any]]) -> None:
-        self._table, self._grammar = table, grammar
+    def __init__(self, table: Table) -> None:
+        self._table = table
         # Text is keyed without its spaces, which questions and cells place differently.
         self._texts: dict[str, dict[str, list[int]]] = {}
         self._numbers: dict[int, set[object]] = {}
@@ -51,7 +48,7 @@ class Linker:
         ]
         weights = [len(each) for each in shared]
         return Question(
-            question_id, text, self._table, tokens, entities, words, weights, self._grammar
+            question_id, text, self._table, tokens, entities, words, weights, WikiSQLSpace
         )
 
     def _cell_entities(self, tokens: Sequence[str]) -> Iterator[Entity]:

@@ -1,0 +1,87 @@
+"""``rewardlearn ask RUN TABLE [QUESTION]``."""
+
+import argparse
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import rewardlearn
+from rewardlearn.errors import InputError
+from rewardlearn.files.jsonl import json_line
+from rewardlearn.progress import printable
+
+if TYPE_CHECKING:
+    from rewardlearn.runs.asking import Reply
+
+MAX_ITEMS_SHOWN = 20
+NO_PROGRAM = "No program: the question names nothing in this table, and no known operation."
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Answer questions about a table with a trained run."""
+    parser = argparse.ArgumentParser("rewardlearn ask", description=main.__doc__)
+    parser.add_argument("run", metavar="RUN", help="a run on wtq, tables or wikisql")
+    parser.add_argument(
+        "table", metavar="TABLE", help="a CSV, TSV or xlsx file, or BOOK.xlsx#SHEET"
+    )
+    parser.add_argument(
+        "question", metavar="QUESTION", nargs="?", help="default: each line of standard input"
+    )
+    parser.add_argument("--top", type=int, default=1, metavar="K", help="give up to K answers")
+    parser.add_argument("--decimal", choices=["point", "comma"], help="how to read 1.234")
+    parser.add_argument("--dates", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON a question")
+    options = parser.parse_intermixed_args(arguments)
+
+    run = rewardlearn.load_run(options.run)
+    table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
+    show = _as_json if options.json else _as_text
+    if options.question is not None:
+        print(show(table.ask(options.question, options.top)))
+        return
+    if sys.stdin.isatty():
+        print("Type a question on each line; Ctrl-D ends.", file=sys.stderr)
+    faults = []
+    for number, line in enumerate(sys.stdin, start=1):
+        if question := line.strip().lstrip("\ufeff"):
+            try:
+                replies = table.ask(question, options.top)
+            except InputError as error:  # the questions after it still get their answers
+                faults.append(f"standard input, line {number}: {error}")
+                print(
+                    json_line({"error": str(error)}) if options.json else f"{error}\n", flush=True
+                )
+                continue
+            asked = "" if options.json or sys.stdin.isatty() else f"{printable(question)}\n"
+            print(asked + show(replies), end="\n" if options.json else "\n\n", flush=True)
+    if faults:
+        raise InputError(faults[0])
+
+
+def _as_json(replies: Sequence["Reply"]) -> str:
+    nothing: dict[str, object] = {
+        "answer": [],
+        "program": None,
+        "explanation": NO_PROGRAM,
+        "confidence": 0.0,
+    }
+    best, *others = [dataclasses.asdict(reply) for reply in replies] or [nothing]
+    return json_line(best | ({"alternatives": others} if others else {}))
+
+
+def _as_text(replies: Sequence["Reply"]) -> str:
+    blocks = []
+    for reply in replies:
+        items = [f"{item:.12g}" if isinstance(item, float) else item for item in reply.answer]
+        answer = " | ".join(items[:MAX_ITEMS_SHOWN]) or "(nothing)"
+        if len(items) > MAX_ITEMS_SHOWN:
+            answer += f" | and {len(items) - MAX_ITEMS_SHOWN:,} more; --json lists them all"
+        lines = [
+            f"Answer:     {answer}",
+            f"Confidence: {reply.confidence:.2f}",
+            f"In words:   {reply.explanation}",
+            f"Program:    {reply.program}",
+        ]
+        blocks.append("\n".join(map(printable, lines)))
+    return "\n\n".join(blocks) or NO_PROGRAM

@@ -1,0 +1,44 @@
+"""A file's cells as they stand, before a header is chosen, and the limits on their number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rewardlearn.errors import InputError
+
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
+MAX_CELLS = 2_000_000
+MAX_CELL_CHARACTERS = 10_000
+MAX_PREAMBLE = 30
+
+
+class Typed(str):
+    """A number or a date that a workbook stored as one, and so has no ambiguous spelling."""
+
+    __slots__ = ()
+
+
+class Line(NamedTuple):
+    """The ``cells`` that start on line, or row, ``number``."""
+
+    number: int
+    cells: Sequence[str]
+
+
+def check_size(label: str, rows: int, columns: int) -> None:
+    """Refuse a table that is past a limit."""
+    for count, limit, what in [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise InputError(f"{label} is past the limit of {limit:,} {what}")
+
+
+def extent(cells: Sequence[str]) -> int:
+    """Count the cells up to the last that is not empty."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return end

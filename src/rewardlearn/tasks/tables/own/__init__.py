@@ -1,0 +1,1 @@
+"""Questions and tables that a user brings."""

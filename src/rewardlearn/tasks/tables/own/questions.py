@@ -1,0 +1,89 @@
+"""Read a user's file of questions: CSV, TSV, xlsx or JSON Lines."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rewardlearn.errors import InputError, unknown
+from rewardlearn.files.jsonl import DataFile, read_numbered_jsonl
+from rewardlearn.files.sheets import read_sheet
+from rewardlearn.tasks.tables.example import check_question
+from rewardlearn.tasks.tables.expression import Answer
+
+_SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ["val", "dev", "valid", "validation"], "val"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One question of the file, and the number of its ``line``."""
+
+    line: int
+    question: str
+    table: str
+    answer: Answer | None
+    split: str | None
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """Read the columns ``question`` and ``table``, and ``answer`` and ``split`` where given."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the file of questions in it")
+    entries = []
+    for line, record in _records(path):
+        try:
+            entries.append(_entry(line, {key.strip().lower(): v for key, v in record.items()}))
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from error
+    if not entries:
+        raise InputError(f"{path} has no questions")
+    return entries
+
+
+def _records(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        yield from read_numbered_jsonl(DataFile(path))
+        return
+    sheet = read_sheet(path)
+    names = [name.lower() for name in sheet.header]
+    for name in ("question", "table", "answer", "split"):
+        if names.count(name) > 1 or (name in ("question", "table") and name not in names):
+            raise InputError(
+                f"{path} must have one column {name!r}, but has {', '.join(sheet.header)[:200]}"
+            )
+    for line, row in zip(sheet.line_numbers, sheet.rows, strict=True):
+        yield line, dict(zip(names, row, strict=True))
+
+
+def _entry(line: int, record: Mapping[str, Any]) -> Entry:
+    question, table, split = (_text(record, key) for key in ("question", "table", "split"))
+    check_question(question)
+    if not table:
+        raise InputError("the table is not named")
+    if split and split.lower() not in _SPLITS:
+        raise unknown("split", split, set(_SPLITS.values()))
+    answer = _answer(record.get("answer"))
+    return Entry(line, question, table.replace("\\", "/"), answer, _SPLITS.get(split.lower()))
+
+
+def _text(record: Mapping[str, Any], key: str) -> str:
+    value = record.get(key)
+    if not isinstance(value, str | None):
+        raise InputError(f"{key!r} must be text, not {json.dumps(value)[:40]}")
+    return (value or "").strip()
+
+
+def _answer(value: Any) -> Answer | None:
+    items = (
+        value.split("|")
+        if isinstance(value, str)
+        else value
+        if isinstance(value, list)
+        else [value]
+    )
+    if any(isinstance(item, list | dict) for item in items):
+        raise InputError("'answer' must be text, a number, or a list of those")
+    return tuple(text for item in items if item is not None and (text := str(item).strip())) or None

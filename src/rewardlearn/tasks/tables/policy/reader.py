@@ -1,0 +1,118 @@
+"""The encoder: read a question and its table once, for any number of programs."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from rewardlearn.core.layers import Bidirectional
+from rewardlearn.tasks.tables.policy.encoding import PADDING, QuestionBatch
+from rewardlearn.tasks.tables.policy.facts import COLUMN_FACTS, TOKEN_FACTS
+from rewardlearn.tasks.tables.policy.symbols import CODES
+from rewardlearn.tasks.tables.policy.tree import Choices, Edges
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The encoder's output for ``B`` questions, in vectors of ``H`` numbers.
+
+    Attributes:
+        tokens: ``[B, T, H]``.
+        padding: ``[B, T]`` true past a question's end.
+        symbols: ``[K, H]`` all questions' symbols, end to end.
+        first_symbol: ``[B]`` where each question's begin.
+        grid: ``[B, width, H]`` the same, padded.
+        summary: ``[B, H]`` the question as a whole.
+    """
+
+    tokens: Tensor
+    padding: Tensor
+    symbols: Tensor
+    first_symbol: Tensor
+    grid: Tensor
+    summary: Tensor
+
+    def chosen(self, edges: Edges) -> Tensor:
+        """Look up the ``[M, H]`` symbols that lead into a level of nodes."""
+        return self.symbols.index_select(0, self.first_symbol[edges.question] + edges.symbol)
+
+    def attend(self, queries: Tensor, choices: Choices) -> Tensor:
+        """Give each of ``[M, H]`` queries its attention's view of its own question."""
+        logits = self._by_question(queries, choices) @ self.tokens.mT
+        attended = _attend(logits, self.tokens, self.padding)
+        return attended.flatten(0, 1).index_select(0, choices.slot)
+
+    def match(self, queries: Tensor, choices: Choices) -> Tensor:
+        """Multiply each of ``[M, H]`` queries with its question's symbols: ``[M, width]``."""
+        logits = self._by_question(queries, choices) @ self.grid.mT
+        return logits.flatten(0, 1).index_select(0, choices.slot)
+
+    def _by_question(self, rows: Tensor, choices: Choices) -> Tensor:
+        return _scatter(rows, choices.slot, len(self.tokens), choices.depth)
+
+
+def _attend(logits: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
+    return logits.masked_fill(padding[:, None], -math.inf).softmax(-1) @ tokens
+
+
+def _scatter(rows: Tensor, slots: Tensor, batch: int, depth: int) -> Tensor:
+    """Lay flat ``rows`` into a ``[batch, depth, H]`` grid of zeros."""
+    grid = rows.new_zeros(batch * depth, rows.shape[1])
+    return grid.index_add_(0, slots, rows).view(batch, depth, -1)
+
+
+class Reader(nn.Module):
+    """Makes a vector for each token, from those each column, and from both each symbol."""
+
+    def __init__(
+        self, words: int, embedding: int, hidden: int, layers: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.words = nn.Embedding(words, embedding, padding_idx=PADDING)
+        with torch.no_grad():
+            self.words.weight *= 0.3
+        sizes = [embedding + TOKEN_FACTS] + [hidden] * (layers - 1)
+        self.layers = nn.ModuleList(Bidirectional(nn.LSTM, size, hidden // 2) for size in sizes)
+        self.header = nn.Linear(embedding + COLUMN_FACTS, hidden)
+        self.relation_bias = nn.Parameter(torch.tensor([2.0, 0.0]))
+        self.column = nn.Linear(3 * hidden, hidden)
+        self.mention = nn.Linear(2 * hidden, hidden)
+        self.codes = nn.Linear(CODES, hidden)
+        self.symbol = nn.Linear(hidden, hidden)
+        self.summary = nn.Linear(hidden, hidden)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, batch: QuestionBatch) -> Reading:
+        padding = batch.words == PADDING
+        tokens = torch.cat([self.dropout(self.words(batch.words)), batch.token_facts], dim=-1)
+        for depth, layer in enumerate(self.layers):
+            tokens = layer(self.dropout(tokens) if depth else tokens, padding)
+        columns = nn.functional.pad(
+            self._columns(batch, tokens, padding).flatten(0, 1), (0, 0, 1, 0)
+        )
+
+        ends = tokens.flatten(0, 1).index_select(0, batch.mention)
+        mentions = self.mention(ends.view(-1, self.mention.in_features))
+        symbols = columns.index_select(0, batch.column)
+        agreement = mentions * symbols.index_select(0, batch.with_mention)
+        symbols = symbols.index_add(0, batch.with_mention, mentions + agreement)
+        symbols = self.symbol((symbols + self.codes(batch.codes)).tanh())
+
+        mean = tokens.masked_fill(padding[..., None], 0).sum(1) / (~padding).sum(1, keepdim=True)
+        grid = _scatter(symbols, batch.slot, len(tokens), batch.width)
+        return Reading(
+            tokens, padding, symbols, batch.first_symbol, grid, self.summary(mean).tanh()
+        )
+
+    def _columns(self, batch: QuestionBatch, tokens: Tensor, padding: Tensor) -> Tensor:
+        lengths = (batch.headers != PADDING).sum(-1, keepdim=True).clamp(min=1)
+        names = self.dropout(self.words(batch.headers).sum(2) / lengths)
+        headers = self.header(torch.cat([names, batch.column_facts], dim=-1)).tanh()
+        attended = _attend(
+            headers @ tokens.mT + batch.relations @ self.relation_bias, tokens, padding
+        )
+        named = batch.relations[..., 0]
+        matched = (named / named.sum(-1, keepdim=True).clamp(min=1)) @ tokens
+        columns: Tensor = self.column(torch.cat([headers, attended, matched], dim=-1))
+        return columns

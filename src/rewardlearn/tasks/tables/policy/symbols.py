@@ -1,0 +1,75 @@
+"""What a decoder's symbols stand for, as the codes that the network embeds."""
+
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from rewardlearn.tasks.tables.language import OPERATORS
+from rewardlearn.tasks.tables.question import Entity, Question, Span
+from rewardlearn.tasks.tables.table import VIEWS
+
+MARKS = ("all_rows", "held", "latest", ")")
+"""The symbols of the token-level spelling that are neither operators, values nor columns."""
+
+_OFFSET_REACH = 6
+_NAMES = {name: code for code, name in enumerate(("", *MARKS, *OPERATORS))}
+_VIEWS = {name: code for code, name in enumerate(VIEWS)}
+_KINDS = {"string": 1, "date": 2, "number": 3, "choice": 4}
+_FITS = {"whole": 1, "part": 2, "loose": 3}
+# A symbol has one code out of each of these ranges; together they make a many-hot vector.
+_CODE_RANGES = {
+    "name": len(_NAMES),
+    "view": len(_VIEWS),
+    "fresh": 2,
+    "entity kind": len(_KINDS) + 1,
+    "entity fit": len(_FITS) + 1,
+    "header offset": 2 * _OFFSET_REACH + 2,
+    "value in column": 4,
+    "mention length": 5,
+    "inside a longer mention": 3,
+}
+*CODE_STARTS, CODES = accumulate(_CODE_RANGES.values(), initial=0)
+
+
+class Symbol(NamedTuple):
+    """A whole expression, or one token of it: any of these parts may be missing."""
+
+    name: str = ""
+    column: int | None = None
+    view: str = ""
+    fresh: bool = False
+    entity: Entity | None = None
+    span: Span | None = None
+
+
+def encode_symbol(question: Question, symbol: Symbol) -> tuple[int, ...]:
+    """Give the column and the mention's first and last token, or -1, and then the codes."""
+    name, column, view, fresh, entity, span = symbol
+    plain = _plain(name, column, view, fresh)
+    if not entity or not span:
+        return plain
+    offset = question.header_offset(span, column)
+    inside = any(
+        other.length > entity.length and any(not span.bits & ~s.bits for s in other.mentions)
+        for other in question.entities
+    )
+    return (
+        plain[0],
+        span.start,
+        span.end - 1,
+        *plain[3:6],
+        _KINDS[entity.kind],
+        _FITS[entity.fit],
+        0
+        if offset is None
+        else max(-_OFFSET_REACH, min(offset, _OFFSET_REACH)) + _OFFSET_REACH + 1,
+        1 if column not in entity.columns else 2 if len(entity.columns) == 1 else 3,
+        min(entity.length, 4),
+        1 + inside,
+    )
+
+
+@lru_cache(maxsize=2**14)
+def _plain(name: str, column: int | None, view: str, fresh: bool) -> tuple[int, ...]:
+    codes = (_NAMES[name], _VIEWS[view], fresh) + (0,) * (len(_CODE_RANGES) - 3)
+    return -1 if column is None else column, -1, -1, *codes

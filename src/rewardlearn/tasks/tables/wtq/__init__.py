@@ -1,0 +1,1 @@
+"""WikiTableQuestions, whose language also serves users' own tables."""

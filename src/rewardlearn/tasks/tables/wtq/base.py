@@ -1,0 +1,62 @@
+"""What WikiTableQuestions and users' own tables share: the language, and how it is searched."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from rewardlearn.core.task import Trajectory
+from rewardlearn.files.sheets import Sheet
+from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.search import Enumeration
+from rewardlearn.tasks.tables.table import Table, Value
+from rewardlearn.tasks.tables.task import TableTask
+from rewardlearn.tasks.tables.views import make_table
+from rewardlearn.tasks.tables.wtq.guide import WTQGuide
+from rewardlearn.tasks.tables.wtq.linking import WTQLinker
+from rewardlearn.tasks.tables.wtq.matching import Item, is_match, predicted_items, spell
+
+# Leading zeros, and more digits than a float holds, mark an identifier.
+_QUANTITY = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+
+
+class RawTableTask(TableTask):
+    """Questions over tables of raw text, in WikiTableQuestions' language."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "policy": {"name": "table", "embedding": 64, "hidden": 128, "dropout": 0.2},
+        "features": ["table_coverage", {"name": "table_cues", "cues_used": False}],
+        "steps": 2400,
+        "batch_size": 32,
+        "entropy": 0.0,
+        "optimizer": {"lr": 0.003, "decay": 0.6, "weight_decay": 0.05},
+        "meta": {"lr": 0.02, "every": 8, "batch_size": 32},
+        "evaluation": {"every": 600},
+    }
+
+    def __init__(self, search_width: int, search_keep: int) -> None:
+        super().__init__(Enumeration(self.guide, search_width, search_keep))
+
+    @abstractmethod
+    def targets(self, answer: Answer) -> Sequence[Item]:
+        """Read the items of an example's answer."""
+
+    def guide(self, question: Question, answer: Answer) -> WTQGuide:
+        """Set up the search for one question."""
+        return WTQGuide(question, self.targets(answer))
+
+    def make_table(self, sheet: Sheet) -> Table:
+        return make_table(sheet.label, sheet.header, sheet.rows)
+
+    def linker(self, table: Table) -> WTQLinker:
+        return WTQLinker(table)
+
+    def verifier(self, answer: Answer) -> Callable[[Answer], bool]:
+        targets = self.targets(answer)
+        return lambda result: is_match(targets, predicted_items(result))
+
+    def answer(self, context: Question, trajectory: Trajectory) -> tuple[Value, ...]:
+        texts = (spell(cell) for cell in execute(context.table, trajectory) if cell is not None)
+        return tuple(dict.fromkeys(float(t) if _QUANTITY.fullmatch(t) else t for t in texts))
