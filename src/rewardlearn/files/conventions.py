@@ -22,7 +22,7 @@ _CURRENCY = r"(?:US\$|R\$|[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|
 _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+\u2212]?)\s?{_CURRENCY}?\s?(?P<inner>[-\u2212]?)"
     rf"(?P<digits>[.,]?[0-9][0-9.,'\u2019\s]{{0,40}}?)(?P<exponent>[eE][-+]?[0-9]{{1,2}})?"
-    rf"\s?(?:%|{_CURRENCY})?(?P<after>-)?(?(open)\))"
+    rf"(?:\s?(?:%|{_CURRENCY}))?(?P<after>-)?(?(open)\))"
     r"(?P<unit>\s?°?[^\W\d_]{1,6}(?:/[^\W\d_]{1,3})?\.?)?"
 )
 _SPELLINGS: dict[str, re.Pattern[str]] = {
