@@ -13,6 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import rewardlearn
+from rewardlearn.files.conventions import Conventions
+from rewardlearn.files.tables import read_table
 
 SIZES = {"train": 200, "val": 200}
 SEEDS = range(3)
@@ -20,9 +22,6 @@ SEEDS = range(3)
 
 def write_questions(wtq: Path, out: Path) -> Path:
     """Write ``questions.csv`` and its tables, leaving out tables that the reader refuses."""
-    from rewardlearn.files.conventions import Conventions, standardise
-    from rewardlearn.files.sheets import read_sheet
-
     by_table = defaultdict(list)
     lines = (wtq / "data/pristine-unseen-tables.tsv").read_text(encoding="utf-8").split("\n")
     for line in filter(None, lines[1:]):
@@ -34,7 +33,7 @@ def write_questions(wtq: Path, out: Path) -> Path:
         with (wtq / table).open(encoding="utf-8", newline="") as source:
             _write(copy, list(csv.reader(source, escapechar="\\", doublequote=False)))
         try:
-            standardise(read_sheet(copy), Conventions("point", "mdy"))
+            read_table(copy, Conventions("point", "mdy"))
         except rewardlearn.InputError as error:
             print(f"left out: {error}")
             continue

@@ -9,6 +9,8 @@ defaults:
   - override /policy: nsm
   - override /objective: mapo
 
+objective:
+  samples: 1
 policy:
   embedding: 200
   hidden: 200

@@ -8,7 +8,7 @@ defaults:
 
 exploration:
   start: sample
-  grow: true
+steps: 2400
 stages:
   cover:
     steps: 1000

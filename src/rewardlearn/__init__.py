@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rewardlearn.errors import RewardLearnError as RewardLearnError
     from rewardlearn.errors import TrainingError as TrainingError
     from rewardlearn.methods import Method as Method
+    from rewardlearn.reports.page import report as report
     from rewardlearn.runs.ensemble import Ensemble as Ensemble
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
@@ -43,6 +44,7 @@ _EXPORTS = {
     "core.task": ("Context", "Task", "Trajectory"),
     "errors": ("InputError", "RewardLearnError", "TrainingError"),
     "methods": ("Method",),
+    "reports.page": ("report",),
     "runs.ensemble": ("Ensemble",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),

@@ -51,10 +51,15 @@ def test_ask_gives_an_answer_a_program_words_and_a_confidence(run, cli):
     assert 0.5 < reply.pop("confidence") <= 1
     assert reply == {
         "answer": [139],
+        "unknown_words": [],
         "program": 'v0 = (filter_str_contain_any all_rows ["bookcase"] r.product); '
         "v_ans = (hop v0 r.price)",
         "explanation": 'Keep the rows where Product contains "bookcase", then give Price.',
     }
+
+
+def test_a_name_that_is_not_in_the_table_is_pointed_out(run, cli):
+    assert "ignored: hammock" in cli("ask", run, PRODUCTS, "What is the price of Hammock?")
 
 
 def test_alternatives_differ_and_fall_in_confidence(run):
@@ -171,6 +176,7 @@ def test_a_bad_question_is_refused_by_its_line(questions, tmp_path, cli_error, c
     [
         ("$1,150.00", 1150.0, True), ("1.150,00 €", "1150", True), ("3.33", 10 / 3, True),
         ("3.30", 10 / 3, False), ("3", 10 / 3, False), ("45%", "45", True), ("0.5", 0.0, False),
+        ("C++", "C#", False), ("Paris (Texas)", "Paris (France)", False), ("KÖLN", "Koln", True),
         ("27/02/2023", "2023-02-27", True), ("Feb 27, 2023", "2023-02-28", False),
     ],
 )  # fmt: skip

@@ -10,8 +10,9 @@ import pytest
 
 from rewardlearn import InputError
 from rewardlearn.files import grid
-from rewardlearn.files.conventions import Conventions, standardise
+from rewardlearn.files.conventions import Conventions, respell_text
 from rewardlearn.files.sheets import read_sheet
+from rewardlearn.files.tables import read_table
 
 HEADER = ["Café", "Sales", "Share", "Opened"]
 ROWS = [
@@ -35,7 +36,7 @@ def with_column(index, cells):
 def read(tmp_path):
     def read(content, name="t.csv", **conventions):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return standardise(read_sheet(tmp_path / name), Conventions(**conventions))
+        return read_table(tmp_path / name, Conventions(**conventions))[0]
 
     return read
 
@@ -61,7 +62,15 @@ GERMAN = [
             for title in ("Sales\n", "Sales,,,\n\n", "Report\nMade:,today\n\n", "sep=,\n")
         ),
         "Sales, by café\n" + text(separator=";"),
-        text() + "\nSource: the till\n",
+        "Sales report,,Printed 2024-03-01\n\n" + text(),
+        "Account,12345678,,\nPeriod,2024,,\n" + text(),
+        text() + "\nAsk at the till\n",
+        text() + "Total,1214.5,100,\nAverage,607,33,\nSource: the till,,,\n",
+        text() + ",1214.5,100,\n",
+        text(
+            [("Total", "1214.5", "100", ""), *ROWS[:2], HEADER, ("Subtotal", "1", "", ""), ROWS[2]]
+        ),
+        text([*ROWS[:2], ("Both in total", "1214.5", "", ""), ROWS[2]]),
         text([("", *row) for row in ROWS], header=["", *HEADER]),
         text().replace(",Sales,", " , Sales , ").rstrip(),
         text(GERMAN, ";"),
@@ -93,6 +102,66 @@ def test_units_stay_in_their_cells_or_join_the_header(read):
     assert (sheet.header, sheet.rows) == (["A", "B (km)"], [("x", "6.5")])
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "A,B,C,D\nGood,Good,Good,Good\n1.25,1.25,1.25,1.25",
+        "Firm,Country,Sales\nShell,UK,10\nEni,Italy,20\nTotal,France,280",
+        "Film,Year\nUp,2009\nBig,1988\nTotal Recall,1990",
+        "Rating,Votes\nGood,10\nPoor,2\nAverage,31",
+        "Address,Rent\nThe Mill,POA\n12 High St,900",
+        "Name,Age,Town\nAda,31,Graz\nBo,20,Leeds\nCy,,",
+        ",Q1\nNorth,3\nSouth,4",
+        "Code,Size\n12E3,1\n7E1,2",
+    ],
+)
+def test_real_rows_are_all_kept_as_they_are(read, content):
+    sheet = read(content)
+    assert [sheet.header, *map(list, sheet.rows)] == [row.split(",") for row in content.split("\n")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("(500)|200|pending|closed|100", "-500|200|pending|closed|100"),
+        ("1,50|on request|sold out|1.200,00", "1.5|on request|sold out|1200"),
+        ("$950K|$1.2M|$3B", "950000|1200000|3000000000"),
+        ("01-02-24|25-11-23", "2024-02-01|2023-11-25"),
+        ("Jan-24|Feb-24", "January 2024|February 2024"),
+    ],
+)
+def test_spellings_in_one_column(read, cells, expected):
+    sheet = read("A;B\n" + "".join(f"x;{cell}\n" for cell in cells.split("|")))
+    assert "|".join(row[1] for row in sheet.rows) == expected
+
+
+def test_grouped_headers_are_joined(read):
+    sheet = read("Region,Sales,,Costs,\n,2023,2024,2023,2024\nNorth,1,2,3,4\nSouth,5,6,7,8")
+    assert sheet.header == ["Region", "Sales 2023", "Sales 2024", "Costs 2023", "Costs 2024"]
+    assert len(sheet.rows) == 2
+
+
+def test_a_bare_quote_between_tabs_is_text(read):
+    assert read('A\tB\n"Big Sky\t1\nUp\t2\n').rows == [('"Big Sky', "1"), ("Up", "2")]
+
+
+def test_a_question_is_read_by_its_tables_conventions():
+    question = "Who paid 2,25 or 1.200 for a 3-1 win on 01/02/2021?"
+    expected = "Who paid 2.25 or 1200 for a 3-1 win on 2021-02-01?"
+    assert respell_text(question, Conventions("comma", "dmy")) == expected
+    with pytest.raises(InputError, match="--dates dmy or"):
+        respell_text(question, Conventions())
+
+
+def test_merged_and_padded_cells_of_a_workbook(read):
+    def change(book):
+        book.active.merge_cells("A4:A6")
+        book.active["B5"], book.active["B5"].number_format = 1234, "00000"
+
+    rows = read(workbook(change)).rows
+    assert ([row[0] for row in rows], rows[1][1]) == (["Zoë's"] * 3, "01234")
+
+
 def test_identifiers_stay_as_they_are(read):
     rows = [("007", "1.2.3", "10-2-11"), ("01234", "2.0.1", "9-3-12")]
     assert read(text(rows, header=["Zip", "Version", "Record"])).rows == rows
@@ -119,6 +188,7 @@ def test_another_column_settles_the_decimal_mark(read):
     ("content", "message"),
     [
         ("", "is empty"),
+        ("A,B\n", "no rows"),
         (text() + "One,two,three,four,five\n", "line 5: 5 cells, but the header on line 1 has 4"),
         (text() + '"open,1,2,3\n', "line 5: a quote is not closed"),
         ("Price\n1,5\n2,25\n3,5\n", "Put quotes round"),

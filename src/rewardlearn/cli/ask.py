@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import gc
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -34,8 +35,13 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON a question")
     options = parser.parse_intermixed_args(arguments)
 
-    run = rewardlearn.load_run(options.run)
-    table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
+    gc.disable()  # it would walk torch's modules and a large table's cells again and again
+    try:
+        run = rewardlearn.load_run(options.run)
+        table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
+    finally:
+        gc.freeze()
+        gc.enable()
     show = _as_json if options.json else _as_text
     if options.question is not None:
         print(show(table.ask(options.question, options.top)))
@@ -84,4 +90,6 @@ def _as_text(replies: Sequence["Reply"]) -> str:
             f"Program:    {reply.program}",
         ]
         blocks.append("\n".join(map(printable, lines)))
+    if replies and (unknown := replies[0].unknown_words):
+        blocks.append(printable(f"Not in the table, and ignored: {', '.join(unknown)}"))
     return "\n\n".join(blocks) or NO_PROGRAM

@@ -17,6 +17,7 @@ COMMANDS = {
     "evaluate": "measure a run, or the vote of several, on a split or on a file of questions",
     "ask": "answer a question about a table with a trained run",
     "score": "judge a file of predictions by a benchmark's official rules",
+    "report": "compare runs in a table, and write an HTML page about them",
     "plugins": "list the installed tasks, methods, policies and other parts",
 }
 

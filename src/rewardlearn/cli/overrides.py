@@ -71,8 +71,10 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except OmegaConfBaseException as error:
             raise _Refusal(_explain(error)) from error
-        if HydraConfig.get().mode == RunMode.MULTIRUN and not settings.get("run_dir"):
-            settings["run_dir"] = Path(HydraConfig.get().runtime.output_dir, _job_name(overrides))
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            sweep = Path(HydraConfig.get().runtime.output_dir)
+            settings.setdefault("run_dir", sweep / _job_name(overrides))
+            settings["logger"].setdefault("group", sweep.name)
         # Lightning starts further ranks by running sys.argv again.
         with mock.patch.object(sys, "argv", real_argv):
             try:
@@ -160,13 +162,11 @@ def _choices(override: Override) -> list[str]:
 def _job_name(overrides: Sequence[str]) -> str:
     """Name a sweep's job by its swept values, so that a longer sweep finds its finished jobs."""
     parse = OverridesParser.create().parse_overrides
-    swept = {each.key_or_group for each in parse(list(overrides)) if each.is_sweep_override()}
-    chosen = parse(list(HydraConfig.get().overrides.task))
-    pairs = (
-        f"{o.key_or_group}={o.get_value_element_as_str()}"
-        for o in chosen
-        if o.key_or_group in swept
-    )
+    fixed = {each.key_or_group for each in parse(list(overrides)) if not each.is_sweep_override()}
+    swept = [
+        o for o in parse(list(HydraConfig.get().overrides.task)) if o.key_or_group not in fixed
+    ]
+    pairs = (f"{each.key_or_group}={each.get_value_element_as_str()}" for each in swept)
     name = re.sub(r"[^\w.=+-]+", "~", "_".join(pairs)) or "run"
     return name if len(name) <= 120 else f"{name[:110]}-{zlib.crc32(name.encode()):08x}"
 

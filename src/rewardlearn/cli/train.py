@@ -19,4 +19,4 @@ def _train(settings: dict[str, Any]) -> float | None:
     if not is_first_rank():
         return None
     print(run.summary)
-    return float(run.results["val"]["accuracy"])
+    return float(run.results["val"]["accuracy"])  # for Hydra's sweepers

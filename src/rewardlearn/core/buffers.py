@@ -1,5 +1,6 @@
 """The successes found so far, for each context of a split."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +50,14 @@ class Buffer:
         self.origins.append(origin)
         self.revision += 1
 
+    def subset(self, positions: Sequence[int]) -> "Buffer":
+        """Make a separate buffer with some of these trajectories, and their features."""
+        chosen = Buffer(self.context, self._capacity, self._featurizer)
+        chosen.trajectories = [self.trajectories[i] for i in positions]
+        chosen.origins = [self.origins[i] for i in positions]
+        chosen._rows = self.features()[list(positions)]
+        return chosen
+
     def features(self) -> Rows:
         """Return ``[len(self), F]`` features, computing each trajectory's on first use."""
         if missing := self.trajectories[len(self._rows) :]:
@@ -79,6 +88,13 @@ class Buffers:
 
     def __getitem__(self, position: int) -> Buffer:
         return self._buffers[position]
+
+    def copy(self) -> "Buffers":
+        """Make buffers that can grow without changing these."""
+        twin = copy.copy(self)
+        twin._buffers = [buffer.subset(range(len(buffer))) for buffer in self]
+        twin._by_id = {buffer.context.id: buffer for buffer in twin._buffers}
+        return twin
 
     def find(self, context_id: str) -> Buffer | None:
         """Return a context's buffer, if the context is in this split."""

@@ -34,7 +34,7 @@ class Objective(ABC):
     samples: int = 0
     tries: int = 1
     uses_buffer: bool = True
-    weightings: tuple[str, ...] = ("none", "linear", "softmax", "paper_softmax")
+    weightings: tuple[str, ...] = ("none", "linear", "softmax", "paper_softmax", "top")
     differentiable: bool = True
     weighting: str = "none"
     entropy: float = 0.0
@@ -98,7 +98,7 @@ class MML(Objective):
 class HardEM(Objective):
     """Hard EM (Min et al., 2019): all weight on ``argmax(log p + s)``, split among ties."""
 
-    weightings = ("none", "posterior")
+    weightings = ("none", "posterior", "top")
     differentiable = False
 
     def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:

@@ -20,6 +20,12 @@ class FlatParameters:
         """Copy the parameters, detached."""
         return torch.cat([p.detach().flatten() for p in self.named.values()])
 
+    @torch.no_grad()
+    def load(self, vector: Tensor) -> None:
+        """Overwrite the parameters."""
+        for name, piece in self.split(vector).items():
+            self.named[name].copy_(piece)
+
     def split(self, vector: Tensor) -> dict[str, Tensor]:
         """View a vector in the parameters' shapes, by name."""
         pieces = vector.split([p.numel() for p in self.named.values()])

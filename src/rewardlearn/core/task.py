@@ -72,6 +72,10 @@ class Task(ABC, Generic[ContextT]):
         """Write a trajectory for a person to read."""
         return " ".join(map(str, trajectory))
 
+    def draw(self, context: ContextT, trajectory: Trajectory) -> str | None:
+        """Give an SVG picture of a trajectory, for reports."""
+        return None
+
     def explain(self, context: ContextT, trajectory: Trajectory) -> str:
         """Say in plain words what a trajectory does."""
         return self.describe(context, trajectory)
@@ -131,6 +135,10 @@ class Task(ABC, Generic[ContextT]):
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], ContextT | None]:
         """Read a user's table, to make a context of each question, or None if it is off topic."""
         raise InputError(f"{type(self).__name__} does not answer questions about tables")
+
+    def unlinked_words(self, context: ContextT) -> Sequence[str]:
+        """List the words of a question that stand for nothing in its table."""
+        return ()
 
     def has_answer(self, context: ContextT) -> bool:
         """Say whether `verify` can judge this context; one from `read_questions` may lack that."""

@@ -38,4 +38,5 @@ WEIGHTINGS: dict[str, Callable[[Tensor, Batch], Tensor]] = {
     "softmax": _softmax,
     "paper_softmax": _paper_softmax,
     "posterior": _posterior,
+    "top": _none,  # the objective is shown only what `TopFilter` lets through
 }

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.grid import Line
@@ -24,32 +25,26 @@ def find_separator(text: str) -> str:
     if declared := _DECLARED.match(text):
         return declared[1]
 
+    start = text[: 2**18]
+
     def evenness(separator: str) -> tuple[int, int]:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
-            for row in islice(_reader(text[: 2**18], separator), 200):
+            for row in islice(_reader(start, separator), 200):
                 widths[len(row)] += len(row) > 1
         return max(((count, width) for width, count in widths.items() if count), default=(0, 0))
 
-    # A comma also stands in numbers and in text, so it must do strictly better than the others.
-    scores = {separator: evenness(separator) for separator in SEPARATORS}
-    best = max(SEPARATORS[:-1], key=scores.__getitem__)
-    commas, others = scores[","], scores[best]
-    return (
-        ","
-        if not others[0] or commas[0] > others[0] * 1.1 or _only_in_one_column(commas, others)
-        else best
-    )
-
-
-def _only_in_one_column(commas: tuple[int, int], others: tuple[int, int]) -> bool:
-    """The header too has the commas, and lacks the other separator."""
-    return commas[0] == others[0] + 1
+    # A comma also stands in numbers, text and titles, so it must do clearly better than the rest,
+    # or split exactly one line more: the header.
+    best = max(SEPARATORS[:-1], key=evenness)
+    commas, others = evenness(",")[0], evenness(best)[0]
+    return "," if not others or commas > 1.1 * others or commas == others + 1 else best
 
 
 def delimited_lines(text: str, separator: str, label: str) -> Iterator[Line]:
     """Yield each row, empty ones too."""
-    reader = _reader(_DECLARED.sub("", text, count=1) if _DECLARED.match(text) else text, separator)
+    text = _DECLARED.sub("", text, count=1) if _DECLARED.match(text) else text
+    reader = _reader(text, separator)
     number = 1
     try:
         for row in reader:
@@ -62,9 +57,29 @@ def delimited_lines(text: str, separator: str, label: str) -> Iterator[Line]:
         ) from error
 
 
-def _reader(text: str, separator: str) -> "csv._reader":  # type: ignore[name-defined]
-    if separator != "\t":  # spaces that pad a quoted cell would end the reading
+def _quotes_are_sound(text: str) -> bool:
+    """Tab-separated files often have bare quotes, as in a cell that starts with a title."""
+    try:
+        return not any(
+            cell.count("\t") > 1 and "\n" in cell
+            for row in _csv(text, "\t", quoted=True)
+            for cell in row
+        )
+    except csv.Error:
+        return False
+
+
+def _reader(text: str, separator: str) -> Any:
+    return _csv(text, separator, quoted=separator != "\t" or _quotes_are_sound(text))
+
+
+def _csv(text: str, separator: str, *, quoted: bool) -> Any:
+    if quoted:  # spaces that pad a quoted cell would end the reading
         text = re.sub(rf'(?<!")" +(?={re.escape(separator)}|\r|\n)', '"', text)
-    source = io.StringIO(text, newline="")
-    # Tab-separated files often have bare quotes, such as a title that starts with one.
-    return csv.reader(source, delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+    return csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )

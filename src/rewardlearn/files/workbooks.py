@@ -3,6 +3,7 @@
 import datetime
 import io
 import logging
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -25,10 +26,22 @@ def workbook_lines(content: bytes, label: str, name: str | None) -> Iterator[Lin
                 raise InputError(f"{label} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB")
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             sheet = _choose(_sheets(content, values=True), label, name)
-            if _has_unsaved_formula(archive):
+            xml = archive.read(sheet._worksheet_path)
+            if re.search(rb"</f>(<v></v>|<v ?/>|</c>)", xml):
                 _refuse_unsaved(sheet, _sheets(content, values=False)[sheet.title], label)
+        merges, carried = _vertical_merges(xml), dict[int, tuple[int, str]]()
+        has_header = False
         for number, row in enumerate(sheet.iter_rows(), start=1):
-            yield Line(number, [_text(cell) for cell in row])
+            cells = [_text(cell) for cell in row]
+            carried = {column: each for column, each in carried.items() if each[0] >= number}
+            for column, (_, text) in carried.items():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+            # A merged cell's text is stored in its top row alone. A tall header is not repeated.
+            for column, last in merges.get(number, ()) if has_header else ():
+                carried[column] = last, "".join(cells[column : column + 1])
+            has_header = has_header or sum(map(bool, cells)) > 1
+            yield Line(number, cells)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
@@ -61,10 +74,16 @@ def _choose(sheets: dict[str, Any], label: str, name: str | None) -> Any:
     return (shown or list(sheets.values()))[0]
 
 
-def _has_unsaved_formula(archive: zipfile.ZipFile) -> bool:
-    sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-    endings = (b"</f><v></v>", b"</f><v/>", b"</f><v />", b"</f></c>")
-    return any(ending in xml for xml in map(archive.read, sheets) for ending in endings)
+def _vertical_merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, give each merged range's column and last row. Read-only mode omits them."""
+    from openpyxl.utils import range_boundaries
+
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for cells in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml):
+        column, first, _, last = range_boundaries(cells.decode())
+        if column and first and last:
+            merges.setdefault(first, []).append((column - 1, last))
+    return merges
 
 
 def _refuse_unsaved(values: Any, formulas: Any, label: str) -> None:
@@ -90,5 +109,7 @@ def _text(cell: Any) -> str:
         return Typed(f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
     if isinstance(value, datetime.date | datetime.time):
         return Typed(value.isoformat())
+    if re.fullmatch("00+", cell.number_format):  # a postal code
+        return f"{value:0{len(cell.number_format)}.0f}"
     scaled = value * 100 if "%" in cell.number_format else value
     return Typed(f"{Decimal(f'{scaled:.15g}'):f}")

@@ -1,6 +1,6 @@
 """Put questions about one table to a trained policy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,12 +21,15 @@ class Reply:
         program: The likeliest program that gives it.
         explanation: That program in plain words.
         confidence: The policy's total probability of the programs found that give it.
+        unknown_words: Words of the question that neither the table nor the policy knows. The
+            program takes no account of them, whatever its confidence.
     """
 
     answer: list[Any]
     program: str
     explanation: str
     confidence: float
+    unknown_words: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class OpenTable:
     policy: Policy[Any]
     pose: Callable[[str], Context | None]
     beam: int
+    vocabulary: Collection[str]
 
     def ask(self, question: str, top: int = 1) -> list[Reply]:
         """Give up to ``top`` different answers, likeliest first; none if there is no program."""
@@ -44,12 +48,14 @@ class OpenTable:
         if (context := self.pose(question)) is None:
             return []
         beams = beams_of(self.policy, [context], self.beam if top == 1 else max(self.beam, 3 * top))
+        unknown = [w for w in self.task.unlinked_words(context) if w not in self.vocabulary]
         return [
             Reply(
                 list(tally.answer),
                 self.task.describe(context, tally.trajectory),
                 self.task.explain(context, tally.trajectory),
                 min(tally.probability, 1.0),
+                unknown,
             )
             for tally in vote(self.task, context, beams)[:top]
         ]

@@ -25,6 +25,7 @@ class Progress:
         best_step: The step of the last stage with the best validation accuracy.
         best: The validation metrics at that step.
         history: The rows of ``metrics.csv``.
+        notes: What stages have to say in ``results.json``, by their labels.
         seconds: The time spent so far.
     """
 
@@ -34,6 +35,7 @@ class Progress:
     best_step: int | None = None
     best: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, float | str]] = field(default_factory=list)
+    notes: dict[str, dict[str, float | str]] = field(default_factory=dict)
     seconds: float = 0.0
 
 

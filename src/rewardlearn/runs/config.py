@@ -90,9 +90,13 @@ class TrainerConfig(Section):
 
 
 class LoggerConfig(Section):
-    """Where metrics go."""
+    """Where metrics go, beside ``metrics.csv``. The other keys are those of ``wandb.init``."""
 
-    name: Literal["csv"] = "csv"
+    name: Literal["csv", "wandb"] = "csv"
+    project: str | None = None
+    entity: str | None = None
+    group: str | None = None
+    mode: Literal["online", "offline"] | None = None
 
 
 class Config(Section):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,8 +19,10 @@ from rewardlearn.files.atomic import write_atomically
 from rewardlearn.files.jsonl import json_line
 from rewardlearn.runs.config import Config
 
-_CONFIG_HEADING = "# The settings of a rewardlearn run.\n"
-MAY_DIFFER = ("run_dir", "data_path", "steps", "logger.", "trainer.devices", "trainer.num_nodes")
+_HEADING = "# The settings of a rewardlearn run.\n"
+MAY_DIFFER = re.compile(
+    r"run_dir|data_path|steps|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+)
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,33 @@ class RunFolder:
         """The contexts that have no success, if there are any."""
         return self.path / "no_success.jsonl"
 
+    @property
+    def details(self) -> Path:
+        """What a report shows beyond the figures."""
+        return self.path / "details.json"
+
+    @property
+    def trials(self) -> Path:
+        """The folder of a search's trials."""
+        return self.path / "trials"
+
+    @property
+    def config(self) -> Path:
+        """Every setting."""
+        return self.path / "config.yaml"
+
+    @property
+    def metrics(self) -> Path:
+        """A row for each validation."""
+        return self.path / "metrics.csv"
+
+    def has_begun(self) -> bool:
+        """Say whether a run has written its config here."""
+        return self.config.is_file() and self.config.read_bytes().startswith(_HEADING.encode())
+
     def files(self) -> list[Path]:
         """List all that training may write."""
-        texts = [self.path / "config.yaml", self.path / "metrics.csv", self.summary, self.unsolved]
+        texts = [self.config, self.metrics, self.summary, self.unsolved, self.details]
         return [*texts, self.results, self.best, self.last]
 
     def write_unsolved(self, records: Sequence[dict[str, str]]) -> None:
@@ -68,7 +95,7 @@ class RunFolder:
     def write_config(self, config: Config) -> None:
         """Write ``config.yaml``."""
         text = yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
-        write_atomically(self.path / "config.yaml", _CONFIG_HEADING + text)
+        write_atomically(self.config, _HEADING + text)
 
     def write_metrics(self, rows: Sequence[Mapping[str, float | str]]) -> None:
         """Write ``metrics.csv``."""
@@ -76,7 +103,7 @@ class RunFolder:
         writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
         writer.writeheader()
         writer.writerows(rows)
-        write_atomically(self.path / "metrics.csv", text.getvalue())
+        write_atomically(self.metrics, text.getvalue())
 
     def write_results(self, results: Mapping[str, Any], summary: str) -> None:
         """Write ``summary.txt``, then ``results.json``, which marks the run as finished."""
@@ -87,24 +114,23 @@ class RunFolder:
         """Refuse to start afresh where that would overwrite something of value."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"run_dir {self.path} is a file, not a folder")
-        if self.results.exists():
+        if self.results.exists() or self.trials.exists():
             raise InputError(
-                f"{self.path} holds a run's results, but no checkpoints/last.ckpt to continue "
-                "from. Choose another run_dir."
+                f"{self.path} holds a run's results or trials, but no checkpoints/last.ckpt to "
+                "continue from. Choose another run_dir."
             )
-        config = self.path / "config.yaml"
-        if not (config.is_file() and config.read_bytes().startswith(_CONFIG_HEADING.encode())):
+        if not self.has_begun():
             for file in self.files():
                 if file.exists() and file != self.unsolved:
                     raise InputError(f"a run would overwrite {file}. Choose another run_dir.")
 
     def check_continues(self, stored: Config, config: Config) -> None:
         """Refuse a ``config`` that is not a continuation of the ``stored`` one."""
-        before, after = dict(_flatten(stored.model_dump())), dict(_flatten(config.model_dump()))
+        before, after = dict(flatten(stored.model_dump())), dict(flatten(config.model_dump()))
         changed = [
             key
             for key in before | after
-            if before.get(key) != after.get(key) and not key.startswith(MAY_DIFFER)
+            if before.get(key) != after.get(key) and not MAY_DIFFER.fullmatch(key)
         ]
         if config.steps < stored.steps:
             changed.append("steps")
@@ -116,10 +142,11 @@ class RunFolder:
             )
 
 
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting under its dotted key."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 

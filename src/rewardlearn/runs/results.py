@@ -6,13 +6,13 @@ from typing import Any
 import torch
 
 from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.ranking import tie_margin
 from rewardlearn.core.task import Task
-from rewardlearn.runs.evaluation import evaluate
+from rewardlearn.runs.evaluation import Evaluation
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.run import Run
 
 FORMAT = 1
-_TIE = 1e-6
 
 
 @torch.no_grad()
@@ -26,16 +26,15 @@ def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float
         gold = task.gold(buffer.context)
         if gold is not None and gold in buffer:
             scores = model.score(buffer.features()).tolist()
-            threshold = max(scores) - _TIE * max(1, abs(max(scores)))
+            threshold = max(scores) - tie_margin(max(scores))
             first = [score >= threshold for score in scores]
             shares.append(first[buffer.trajectories.index(gold)] / sum(first))
     return sum(shares) / len(shares) if shares else None
 
 
-def final_results(run: Run) -> dict[str, Any]:
-    """Measure the model, which must be the best checkpoint's, on ``test``."""
+def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
+    """Gather the figures of a run whose model is its best checkpoint's."""
     config, model = run.config, run.model
-    test = evaluate([model.policy], run.task, run.task.contexts("test"), config.evaluation)
     reward: dict[str, Any] = {"weights": model.reward_weights()}
     if (share := gold_at_1(model, run.task, run.train)) is not None:
         reward["gold_at_1"] = share
@@ -45,10 +44,12 @@ def final_results(run: Run) -> dict[str, Any]:
         "method": config.method.name,
         "seed": config.seed,
         "steps": config.steps,
+        "data": run.fingerprints["test"][:16] if config.data_path else None,
         "best_step": run.progress.best_step,
         "seconds": round(run.seconds, 1),
         "val": run.progress.best,
         "test": test.metrics(),
         "reward": reward,
         "buffers": {"train": run.train.statistics(), "val": run.val.statistics()},
+        "stages": run.progress.notes,
     }

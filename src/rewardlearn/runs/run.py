@@ -21,6 +21,7 @@ from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import RunFolder, is_first_rank
 from rewardlearn.runs.model import Model
+from rewardlearn.runs.tracking import Tracker
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Run:
         initial_policy: The policy's state before any stage.
         progress: How far it has come.
         started: The value of ``time.monotonic`` at which it began, less any breaks.
+        tracker: Where it reports to.
     """
 
     config: Config
@@ -51,6 +53,7 @@ class Run:
     initial_policy: dict[str, Tensor]
     progress: Progress
     started: float
+    tracker: Tracker = field(default_factory=Tracker)
     _write_buffers: BufferWriter = field(default_factory=BufferWriter, init=False)
 
     @cached_property
@@ -108,6 +111,7 @@ class Run:
         if is_best:
             progress.best, progress.best_step = val, progress.step
         self.save(as_best=is_best)
+        self.tracker.log_row(progress.history)
 
     def save(self, *, as_best: bool = False) -> None:
         """Write the checkpoint to continue from."""

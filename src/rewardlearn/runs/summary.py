@@ -1,22 +1,17 @@
 """The text that ends a run: how well it did, and what its reward learned."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import torch
-
-from rewardlearn.core.buffers import Buffer
-from rewardlearn.core.policy import without_dropout
 from rewardlearn.progress import printable
+from rewardlearn.runs.details import RankedBuffer
 from rewardlearn.runs.run import Run
 
 MAX_WEIGHTS = 24
 WIDTH = 100
 
 
-def summarise(run: Run, results: Mapping[str, Any]) -> str:
+def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuffer]) -> str:
     """Describe a finished run to a newcomer."""
     lines = [
         f"{results['method']} on {results['task']}, seed {results['seed']}: {results['steps']} "
@@ -26,16 +21,19 @@ def summarise(run: Run, results: Mapping[str, Any]) -> str:
     for split in ("val", "test"):
         figures = "   ".join(f"{name} {share:.3f}" for name, share in results[split].items())
         lines.append(f"  {split:<5} {figures or 'no contexts'}")
+    for label, notes in results["stages"].items():
+        cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in notes.items())
+        lines.append(f"  {label}: {', '.join(cells)}")
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if unsolved := run.unsolved():
         lines += [f"{run.folder.unsolved.name} lists those of train and val, such as"]
         lines += [printable(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
     if run.model.reward:
         lines += ["", *_weights(results["reward"])]
-    judge = "the reward's score" if run.model.reward else "the policy's log-probability"
+    judge = "the reward's score" if run.model.reward else "the policy's probability"
     lines += ["", f"Successes that the verifier cannot tell apart, ranked by {judge}"]
-    for buffer in _examples(run):
-        lines += _ranking(run, buffer)
+    for buffer in buffers[:2]:
+        lines += _ranking(buffer, has_reward=run.model.reward is not None)
     return "\n".join([*lines, "", f"Saved in {run.folder.path}"])
 
 
@@ -63,27 +61,9 @@ def _weights(reward: Mapping[str, Any]) -> Iterator[str]:
         yield " " + "".join(cell.ljust(width) for cell in cells[row::rows]).rstrip()
 
 
-def _examples(run: Run) -> list[Buffer]:
-    """Take the first two buffers with a choice that the features can see. Gold plays no part."""
-
-    def offers_choice(buffer: Buffer) -> bool:
-        rows = buffer.features()
-        return len(rows) > 2 and (not rows.size or len(np.unique(rows, axis=0)) > 2)
-
-    chosen = list(islice(filter(offers_choice, run.train), 2))
-    return chosen or list(islice((buffer for buffer in run.train if buffer), 2))
-
-
-@torch.no_grad()
-def _ranking(run: Run, buffer: Buffer) -> Iterator[str]:
-    task, policy, context = run.task, run.model.policy, buffer.context
-    with without_dropout(policy):
-        log_prob = policy(policy.collate([context], [buffer.trajectories])).log_prob
-    scores = (run.model.score(buffer.features()) if run.model.reward else log_prob).tolist()
-    order = sorted(range(len(buffer)), key=lambda i: (-scores[i], -log_prob[i].item()))
-    yield f"  {printable(task.describe_context(context))}"
-    for label, i in [("best", order[0]), ("worst", order[-1])][: len(order)]:
-        trajectory = buffer.trajectories[i]
-        mark = "  (gold)" if trajectory == task.gold(context) else ""
-        text = printable(task.describe(context, trajectory))
-        yield f"    {label:<5} {scores[i]:+7.2f}  {text}{mark}"
+def _ranking(buffer: RankedBuffer, has_reward: bool) -> Iterator[str]:
+    yield f"  {printable(buffer.context)}"
+    ranked = buffer.trajectories
+    for label, each in [("best", ranked[0]), ("worst", ranked[-1])][: len(ranked)]:
+        figure = f"{each.score:+7.2f}" if has_reward else f"{each.probability:7.3f}"
+        yield f"    {label:<5} {figure}  {printable(each.text)}{'  (gold)' * each.gold}"

@@ -57,7 +57,8 @@ class TrainedRun:
         itself does not tell.
         """
         pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
-        return OpenTable(self.task, self.model.policy, pose, self.config.evaluation.beam)
+        model, beam = self.model, self.config.evaluation.beam
+        return OpenTable(self.task, model.policy, pose, beam, frozenset(model.vocabulary))
 
     def _finished(self, path: Path) -> str:
         if not path.exists():

@@ -10,18 +10,21 @@ from rewardlearn.runs.run import Run
 from rewardlearn.training.policy_module import PolicyModule, drain
 
 
-class Recorder(Callback):
-    """Counts policy updates, and records and saves the run after each validation.
-
-    It stands in for ``ModelCheckpoint``, whose writes are not atomic, and for ``global_step``,
-    which would count the reward's updates too.
-    """
+class StepCounter(Callback):
+    """Counts policy updates. Lightning's ``global_step`` would count the reward's too."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
     def on_train_batch_end(self, *args: Any, **kwargs: Any) -> None:
         self._run.progress.step += 1
+
+
+class Recorder(Callback):
+    """Saves the run after each validation, since ``ModelCheckpoint``'s writes are not atomic."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         assert isinstance(pl_module, PolicyModule)

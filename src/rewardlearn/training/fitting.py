@@ -12,14 +12,19 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from rewardlearn.core.objectives import Objective
 from rewardlearn.runs.run import Run
-from rewardlearn.training.callbacks import Recorder, StepProgress
+from rewardlearn.training.callbacks import Recorder, StepCounter, StepProgress
 from rewardlearn.training.datamodule import BufferDataModule
 from rewardlearn.training.merl_module import MeRLModule
 from rewardlearn.training.policy_module import PolicyModule
 
 
-def fit(run: Run, objective: Objective, steps: int, lr: float, meta_lr: float) -> None:
-    """Take ``run`` from its current step to ``steps``; with a ``meta_lr``, by MeRL."""
+def fit(
+    run: Run, objective: Objective, steps: int, lr: float, meta_lr: float, *, recorded: bool = True
+) -> None:
+    """Take ``run`` from its current step to ``steps``; with a ``meta_lr``, by MeRL.
+
+    A fit that is not ``recorded`` is never validated or saved, and shows no progress.
+    """
     settings, every = run.config.trainer, run.config.evaluation.every
     if run.progress.step >= steps:
         return
@@ -37,7 +42,8 @@ def fit(run: Run, objective: Objective, steps: int, lr: float, meta_lr: float) -
             num_sanity_val_steps=0,
             use_distributed_sampler=False,
             inference_mode=False,
-            callbacks=[StepProgress(run, steps), Recorder(run)],
+            callbacks=[StepCounter(run), *[StepProgress(run, steps), Recorder(run)] * recorded],
+            limit_val_batches=None if recorded else 0,
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,

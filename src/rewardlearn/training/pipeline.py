@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,15 @@ from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config, TrainerConfig
 from rewardlearn.runs.evaluation import evaluate
 from rewardlearn.runs.folder import RunFolder, default_run_dir, is_first_rank
+from rewardlearn.runs.inspection import inspect_run
 from rewardlearn.runs.results import final_results
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.settings import resolve
 from rewardlearn.runs.stage import Stage
 from rewardlearn.runs.summary import summarise
+from rewardlearn.runs.tracking import Tracker
 from rewardlearn.runs.trained import TrainedRun
+from rewardlearn.runs.wandb_tracker import tracking_with_wandb
 from rewardlearn.training.preparation import resume_run, start_run
 
 
@@ -44,19 +47,12 @@ def train(**settings: Any) -> TrainedRun:
     """
     with _opened(settings) as (run, stages):
         folder = run.folder
-        finished = folder.results.exists() and run.progress.step >= run.config.steps
-        if not finished:
-            _run_stages(run, stages)
-            if run.progress.best_step is None:  # the last stage made no update
-                contexts = run.task.contexts("val")
-                val = evaluate([run.model.policy], run.task, contexts, run.config.evaluation)
-                run.record(val.metrics(), train={})
-        if is_first_rank():
+        if folder.results.exists() and run.progress.step >= run.config.steps:
             run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
-            if not finished:
-                results = final_results(run)
-                folder.write_unsolved(run.unsolved())
-                folder.write_results(results, summarise(run, results))
+        else:
+            with _tracking(run) as run.tracker:
+                _run_stages(run, stages)
+                _finish(run)
     run.model.policy.eval()
     return TrainedRun(run.config, folder, run.task, run.model)
 
@@ -95,9 +91,34 @@ def _opened(settings: Mapping[str, Any]) -> Iterator[tuple[Run, list[Stage]]]:
         folder.check_unused()
     with _long_lived_objects():
         run = (resume_run if resuming else start_run)(config, catalog, folder, started)
+        for stage in stages:
+            stage.check_model(run.model)
         gc.freeze()
         gc.enable()
         yield run, stages
+
+
+def _tracking(run: Run) -> AbstractContextManager[Tracker]:
+    if run.config.logger.name == "wandb" and is_first_rank():
+        return tracking_with_wandb(run.config, run.folder)
+    return nullcontext(Tracker())
+
+
+def _finish(run: Run) -> None:
+    """Go back to the best checkpoint, measure it on ``test``, and write the results."""
+    folder, task, settings = run.folder, run.task, run.config.evaluation
+    if run.progress.best_step is None:  # the last stage made no update
+        val = evaluate([run.model.policy], task, task.contexts("val"), settings)
+        run.record(val.metrics(), train={})
+    if not is_first_rank():
+        return
+    run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
+    test = evaluate([run.model.policy], task, task.contexts("test"), settings)
+    details, results = inspect_run(run, test), final_results(run, test)
+    details.write(folder.details)
+    folder.write_unsolved(run.unsolved())
+    run.tracker.log_results(results, details.buffers)
+    folder.write_results(results, summarise(run, results, details.buffers))
 
 
 def _check_devices(trainer: TrainerConfig) -> None:

@@ -14,6 +14,7 @@ from rewardlearn.core.estimators import TrainingPass
 from rewardlearn.core.exploration import discoveries
 from rewardlearn.core.objectives import Objective
 from rewardlearn.core.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.ranking import TopFilter
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.task import Context
 from rewardlearn.errors import TrainingError
@@ -35,6 +36,9 @@ class PolicyModule(LightningModule):
         self.automatic_optimization = False
         self.run, self.objective, self.steps, self.lr = run, objective, steps, lr
         self.policy, self.reward = run.model.policy, run.model.reward
+        self.top = None
+        if objective.weighting == "top":
+            self.top = TopFilter(run.model.score, run.model.featurizer)
         self.train_metrics = nn.ModuleDict({"loss": Ratio(), "entropy": Ratio()})
         self.val_metrics = nn.ModuleDict({"accuracy": Ratio(), "gold_match": Ratio()})
 
@@ -56,11 +60,14 @@ class PolicyModule(LightningModule):
         """Sample the policy, and return the batch, its features and any new successes."""
         explorer, exploration = self.run.explorer, self.run.config.exploration
         seed = self.run.seed("explore", step.number)
-        selections = explorer.select(step.train, self.objective, seed)
+        buffers = [self.top.shortlist(each) for each in step.train] if self.top else step.train
+        selections = explorer.select(buffers, self.objective, seed)
         if self.objective.samples or not exploration.grow:
             found = discoveries(selections)
         else:
-            found = explorer.discover(step.train, exploration.samples, seed)
+            found = explorer.discover(buffers, exploration.samples, seed)
+        if self.top:
+            selections, found = list(map(self.top.demote, selections)), self.top.admit(found)
         features = batch_features(selections, self.run.model.featurizer)
         return make_batch(selections, self.device), features, found
 

@@ -108,6 +108,10 @@ class TrainStage(Stage):
                 "the meta step has no reward to learn under weighting=none. "
                 "Choose a weighting, or a method without one."
             )
+        if self._meta_lr(config, objective) and objective.weighting == "top":
+            raise InputError(
+                "weighting=top has no meta-gradient. Use method=borl or method=frozen."
+            )
         if self._meta_lr(config, objective) and not objective.differentiable:
             raise InputError(
                 f"the objective {type(objective).__name__} has no meta-gradient. "

@@ -31,7 +31,6 @@ SEASON = table_of("""
     11 May 2001       | New York          | L 0-2  | 1,200  | Graz, Austria
     June 18, 2001     | York              | W 2-1  | 800    | Leeds, England
     2002-01-09        | New York          | W 5-0  | -      | Porto, Portugal
-    Total             |                   |        | 37,000 |
 """)
 
 

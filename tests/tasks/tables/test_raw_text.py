@@ -4,11 +4,13 @@ import random
 
 import pytest
 
+from rewardlearn.files.jsonl import DataFile
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.search import RandomSearch
 from rewardlearn.tasks.tables.text import fold
 from rewardlearn.tasks.tables.values import find_dates, find_numbers
 from rewardlearn.tasks.tables.views import make_table
+from rewardlearn.tasks.tables.wtq.reading import read_table
 from tests.tasks.tables.helpers import SEASON, ask_raw, table_of
 
 
@@ -55,8 +57,9 @@ def test_spans_of_years():
     ("last", "rows"),
     [("Total | 99", 2), ("Total of both | 5", 2), ("Total Recall | 7", 3), ("Film | Year", 2)],
 )
-def test_a_total_or_a_repeated_header_is_not_a_row(last, rows):
-    assert len(table_of(f"Film | Year \n Up | 2 \n Big | 3 \n {last}").columns[0].cells) == rows
+def test_a_benchmark_tables_total_or_repeated_header_is_not_a_row(tmp_path, last, rows):
+    (tmp_path / "t.tsv").write_text(f"Film | Year\nUp | 2\nBig | 3\n{last}".replace(" | ", "\t"))
+    assert len(read_table(DataFile(tmp_path / "t.tsv")).columns[0].cells) == rows
 
 
 @pytest.mark.parametrize(

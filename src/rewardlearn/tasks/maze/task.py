@@ -9,6 +9,7 @@ from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
+from rewardlearn.tasks.maze.picture import picture
 from rewardlearn.tasks.maze.world import ARROWS, Maze, Walk, draw_maze
 
 MAX_SIZE = 32
@@ -57,6 +58,7 @@ class MazeTask(Task[Instruction]):
     }
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "merl": {"objective": "mml"},
+        "borl": {"objective": "mml", "stages": {"search": {"steps": 100, "metric": "prob"}}},
         "mapox": {"exploration": {"grow": True, "capacity": 32}},
     }
 
@@ -146,6 +148,9 @@ class MazeTask(Task[Instruction]):
 
     def describe(self, context: Instruction, trajectory: Trajectory) -> str:
         return " ".join(ARROWS[move] for move in trajectory)
+
+    def draw(self, context: Instruction, trajectory: Trajectory) -> str:
+        return picture(self._episodes[context.id].maze, trajectory)
 
     def describe_context(self, context: Instruction) -> str:
         return " ".join(WORDS[word] for word in context.words) + " (last move first)"

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError
-from rewardlearn.files.conventions import Conventions, standardise
-from rewardlearn.files.sheets import Sheet, read_sheet
+from rewardlearn.files.conventions import Conventions, respell_text
+from rewardlearn.files.sheets import Sheet
+from rewardlearn.files.tables import read_table
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import Example, check_question, digest
 from rewardlearn.tasks.tables.expression import Answer, Expression, Program
@@ -21,9 +22,29 @@ from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.table import Table
+from rewardlearn.tasks.tables.text import is_content_word
 
 MIN_WORD_COUNT = 5
 MIN_WORD_TABLES = 3
+
+
+def warm_started_search(steps: int, lr: float) -> dict[str, Any]:
+    """Give BoRL's defaults: a usual run of ``steps`` at ``lr``, which short trials then refine."""
+    return {
+        "method": {"stages": ["warm_start", "contrastive", "search", "train"]},
+        "steps": steps // 8,
+        "optimizer": {"lr": lr / 4},
+        "stages": {
+            "warm_start": {"name": "train", "weighting": "none", "steps": steps, "lr": lr},
+            "search": {
+                "trials": 20,
+                "initial": 8,
+                "steps": min(100, steps // 8),
+                "contexts": 2000,
+                "seeds": 2,
+            },
+        },
+    }
 
 
 class Linker(Protocol):
@@ -82,20 +103,28 @@ class TableTask(Task[Question]):
         return digest(questions, [self._answers[question.id] for question in questions])
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
-        conventions = Conventions(
-            conventions.decimal or self.conventions.decimal,
-            conventions.dates or self.conventions.dates,
+        decimal, dates = conventions.decimal, conventions.dates
+        sheet, found = read_table(
+            path, Conventions(decimal or self.conventions.decimal, dates or self.conventions.dates)
         )
-        linker = self.linker(self.make_table(standardise(read_sheet(path), conventions)))
+        linker = self.linker(self.make_table(sheet))
 
         def pose(text: str) -> Question | None:
             check_question(text)
-            question = linker.link("asked", text)
+            question = linker.link("asked", respell_text(text, found))
             cued = question.grammar.cues.positions(question.tokens)
             # Some program is always legal, but here none would have to do with the question.
             return question if question.entities or any(question.column_weights) or cued else None
 
         return pose
+
+    def unlinked_words(self, context: Question) -> Sequence[str]:
+        linked = {i for words in context.column_words for i in words}
+        linked.update(
+            i for each in context.entities for span in each.mentions for i in range(*span)
+        )
+        linked.update(*context.grammar.cues.positions(context.tokens).values())
+        return [t for i, t in enumerate(context.tokens) if i not in linked and is_content_word(t)]
 
     def verify(self, context: Question, trajectory: Trajectory) -> bool:
         answer = self._answers[context.id]

@@ -55,6 +55,14 @@ def find_numbers(text: str) -> Iterator[Found[float]]:
             yield Found(number, *found.span())
 
 
+def first_number(text: str) -> float | None:
+    """Give the first of `find_numbers`, if there is one."""
+    for found in _NUMBER.finditer(text):
+        if math.isfinite(number := _number(found)):
+            return number
+    return None
+
+
 def _number(found: re.Match[str]) -> float:
     if found["digits"]:
         size = float(found["digits"].replace(",", "")) * _MAGNITUDES.get(found["magnitude"], 1)

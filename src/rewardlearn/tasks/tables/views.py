@@ -1,6 +1,5 @@
 """Make a table from raw text, reading each column in every view that most of its cells have."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import Literal
 
 from rewardlearn.tasks.tables.table import Cell, Column, Table
 from rewardlearn.tasks.tables.text import MONTHS, phrase, plain
-from rewardlearn.tasks.tables.values import find_dates, find_numbers
+from rewardlearn.tasks.tables.values import find_dates, first_number
 
 _BLANKS = {"", "-", "--", "---", "n/a", "#n/a", "?"}
 _BARE_NUMBER = re.compile(r"[-+$€£]{0,2} ?[\d,.]*\d[%.*]?")
@@ -18,39 +17,13 @@ _PAIR = re.compile(r"(?<![\d:.-])(\d{1,4}) ?[-/] ?(\d{1,4})(?![\d:.])|^(\d{1,3})
 _PARTS = re.compile(r"\n|, | \(| / | - ")
 _VENUE_MARK = re.compile(r"^(?:(?:at|vs\.?)\s|@)\s*(?:(?:#|No\.\s)\d+\s)?")
 _CITATION = re.compile(r"\[\w{1,8}(?: \w{1,3})?\]")
-_TOTAL = re.compile(r"(grand |overall |career )?(totals?|sum) ?(\(.*\)|:.*|\*)?")
-_HAS_TOTAL = re.compile(r"\b(totals?|sum|summe|gesamt|totale)\b")
-
-
-def data_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
-    """Leave out repeated headers, section titles and a closing total."""
-    rows = [row for row in rows if list(row) != list(header) and not _is_title(row)]
-    return rows[:-1] if len(rows) > 1 and _is_total(rows[-1], rows[:-1]) else rows
 
 
 def make_table(table_id: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    """Read the `data_rows` of a grid of text."""
-    rows = data_rows(header, rows)
+    """Read a header and its data rows."""
     texts = list(zip(*rows, strict=True)) or [()] * len(header)
     columns = [_column(name, cells) for name, cells in zip(header, texts, strict=True)]
     return Table(table_id, [columns[0], *(_with_elapsed(*pair) for pair in pairwise(columns))])
-
-
-def _is_title(row: Sequence[str]) -> bool:
-    """A cell that spans the table comes out as the same words in every column."""
-    return len(row) > 3 and len(set(row)) == 1 and len(row[0]) > 3 and not row[0].isdecimal()
-
-
-def _is_total(last: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Go by a label such as "Total"; one such as "Total Recall" must be borne out by a sum."""
-    label = plain(next((cell for cell in last if any(map(str.isalpha, cell))), ""))
-    if not _HAS_TOTAL.search(label):
-        return False
-    return bool(_TOTAL.fullmatch(label)) or any(
-        (stated := _number(plain(cell)))
-        and math.isclose(stated, sum(_number(plain(row[i])) or 0 for row in rows), rel_tol=1e-3)
-        for i, cell in enumerate(last)
-    )
 
 
 def _column(name: str, cells: Sequence[str]) -> Column:
@@ -73,14 +46,14 @@ def _column(name: str, cells: Sequence[str]) -> Column:
 
     kind: Literal["text", "number", "date"] = "text"
     if common(read(lambda text: text if _BARE_NUMBER.fullmatch(text) else None), 0.9):
-        kind, views["number"] = "number", read(_number)
+        kind, views["number"] = "number", read(first_number)
     elif add("date", _dates(read)):
         kind = "date"
         add("year", read(_year))
         add("month", [MONTHS[int(str(d)[5:7]) - 1].title() if d else None for d in views["date"]])
         add("gap", read(_years_apart))
     else:
-        numbers = read(_number)
+        numbers = read(first_number)
         add("number", numbers, 0.4)
         if (years := read(_year)) != [
             n if y else None for n, y in zip(numbers, years, strict=True)
@@ -96,10 +69,6 @@ def _column(name: str, cells: Sequence[str]) -> Column:
     if kind != "number" or None in views["number"]:
         views["words"] = read(lambda text: " ".join(phrase(text)) or None)
     return Column(name, kind, [cell if cell in texts else None for cell in cells], views)
-
-
-def _number(text: str) -> float | None:
-    return next((found.value for found in find_numbers(text)), None)
 
 
 def _year(text: str) -> float | None:

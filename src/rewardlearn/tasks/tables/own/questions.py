@@ -60,6 +60,8 @@ def _records(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
 
 def _entry(line: int, record: Mapping[str, Any]) -> Entry:
     question, table, split = (_text(record, key) for key in ("question", "table", "split"))
+    if "question" not in record:
+        raise InputError("the key 'question' is missing")
     check_question(question)
     if not table:
         raise InputError("the table is not named")

@@ -14,16 +14,17 @@ from rewardlearn.files.conventions import (
     Decimal,
     date_readings,
     number_readings,
-    standardise,
+    respell_text,
 )
 from rewardlearn.files.jsonl import json_line
-from rewardlearn.files.sheets import read_sheet
+from rewardlearn.files.tables import read_table
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.own.questions import Entry, read_entries
 from rewardlearn.tasks.tables.own.splitting import assign_splits
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Table
+from rewardlearn.tasks.tables.task import warm_started_search
 from rewardlearn.tasks.tables.wtq.base import RawTableTask
 from rewardlearn.tasks.tables.wtq.matching import Item, canonical_spelling, read_item
 
@@ -46,6 +47,10 @@ class OwnTablesTask(RawTableTask):
         "optimizer": {"lr": 0.002, "decay": 0.6, "weight_decay": 0.05},
         "evaluation": {"every": 20},
     }
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        **RawTableTask.method_defaults,
+        "borl": {**RawTableTask.method_defaults["borl"], **warm_started_search(200, 0.002)},
+    }
 
     def __init__(
         self,
@@ -57,7 +62,7 @@ class OwnTablesTask(RawTableTask):
     ) -> None:
         super().__init__(search_width, search_keep)
         self._data_path, self.conventions = data_path, Conventions(decimal, dates)
-        self._tables: dict[Path, Table] = {}
+        self._tables: dict[Path, tuple[Table, Conventions]] = {}
 
     @cached_property
     def _examples(self) -> list[tuple[str, Example]]:
@@ -75,13 +80,14 @@ class OwnTablesTask(RawTableTask):
         try:
             path = source.parent / Path(entry.table).expanduser()
             if path not in self._tables:
-                self._tables[path] = self.make_table(
-                    standardise(read_sheet(path), self.conventions)
-                )
+                sheet, conventions = read_table(path, self.conventions)
+                self._tables[path] = self.make_table(sheet), conventions
+            table, conventions = self._tables[path]
+            text, order = respell_text(entry.question, conventions), conventions.dates or ""
+            items = (date_readings(str(item)).get(order, item) for item in entry.answer or ())
+            return Example(f"{prefix}{entry.line}", text, table, tuple(items) or None, gold=None)
         except (InputError, RuntimeError) as error:  # the latter for an unknown ~user
             raise InputError(f"{source}, line {entry.line}: {error}") from error
-        table = self._tables[path]
-        return Example(f"{prefix}{entry.line}", entry.question, table, entry.answer, gold=None)
 
     def read_split(self, split: str) -> Sequence[Example]:
         return [example for name, example in self._examples if name == split]
@@ -106,7 +112,7 @@ def _target(text: str) -> Item:
     spellings = [canonical_spelling(each) or each for each in spellings]
     readings = []
     for spelling in dict.fromkeys(spellings or [canonical_spelling(text) or text]):
-        item = read_item(text, spelling)
+        item = replace(read_item(text, spelling), is_strict=True)
         if item.number is not None and (decimals := _decimals(text, spelling)):
             item = replace(item, tolerance=0.5001 * 10**-decimals)
         readings.append(item)

@@ -15,7 +15,6 @@ from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
-from rewardlearn.tasks.tables.views import data_rows
 from rewardlearn.tasks.tables.wikisql.queries import read_query
 
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
@@ -63,7 +62,7 @@ def read_examples(file: DataFile, tables: Mapping[str, Table], prefix: str) -> l
 def table_of_sheet(sheet: Sheet) -> Table:
     """Give a user's table WikiSQL's two types: numbers where all cells are, and else text."""
     columns = []
-    for name, *cells in zip(sheet.header, *data_rows(sheet.header, sheet.rows), strict=True):
+    for name, *cells in zip(sheet.header, *sheet.rows, strict=True):
         numeric = any(cells) and all(_DECIMAL.fullmatch(cell) for cell in cells if cell)
         columns.append(_column(name, "real" if numeric else "text", tuple(cells)))
     return Table(sheet.label, columns)

@@ -20,7 +20,7 @@ from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.table import Table
-from rewardlearn.tasks.tables.task import TableTask
+from rewardlearn.tasks.tables.task import TableTask, warm_started_search
 from rewardlearn.tasks.tables.wikisql.guide import WikiSQLGuide
 from rewardlearn.tasks.tables.wikisql.linking import WikiSQLLinker
 from rewardlearn.tasks.tables.wikisql.queries import read_query, same_answer, write_query
@@ -60,6 +60,9 @@ class WikiSQLTask(TableTask):
         "optimizer": {"lr": 0.004, "decay": 0.5, "weight_decay": 0.01},
         "meta": {"lr": 0.03, "every": 4, "batch_size": 64},
         "evaluation": {"every": 400},
+    }
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "borl": warm_started_search(1600, 0.004)
     }
 
     def __init__(

@@ -12,7 +12,7 @@ from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.table import Table, Value
-from rewardlearn.tasks.tables.task import TableTask
+from rewardlearn.tasks.tables.task import TableTask, warm_started_search
 from rewardlearn.tasks.tables.views import make_table
 from rewardlearn.tasks.tables.wtq.guide import WTQGuide
 from rewardlearn.tasks.tables.wtq.linking import WTQLinker
@@ -28,12 +28,19 @@ class RawTableTask(TableTask):
     defaults: ClassVar[Mapping[str, Any]] = {
         "policy": {"name": "table", "embedding": 64, "hidden": 128, "dropout": 0.2},
         "features": ["table_coverage", {"name": "table_cues", "cues_used": False}],
-        "steps": 2400,
+        "steps": 3000,
         "batch_size": 32,
         "entropy": 0.0,
         "optimizer": {"lr": 0.003, "decay": 0.6, "weight_decay": 0.05},
         "meta": {"lr": 0.02, "every": 8, "batch_size": 32},
-        "evaluation": {"every": 600},
+        "exploration": {"grow": False, "start_samples": 200},
+        "evaluation": {"every": 1000},
+    }
+    # After enumeration, samples find little but lucky programs, and cost a third of the time.
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        **{name: {"objective": {"name": "mapo", "samples": 0}} for name in ("mapo", "merl")},
+        "borl": {**warm_started_search(3000, 0.003), "objective": {"name": "mapo", "samples": 0}},
+        "mapox": {"objective": {"samples": 1}, "exploration": {"grow": True}},
     }
 
     def __init__(self, search_width: int, search_keep: int) -> None:

@@ -6,9 +6,11 @@ _MORE = (
     "more, greater, larger, bigger, higher, longer, taller, older, heavier, deeper, later, newer"
 )
 _LESS = "less, fewer, smaller, lower, shorter, younger, lighter, earlier, sooner"
-_EITHER = "better, worse, faster, slower, higher, lower, older, younger, above, below"
-_ABOVE = f"{_MORE}, {_EITHER}, over, after, since, exceed, exceeds, exceeded, exceeding, past, >"
-_BELOW = f"{_LESS}, {_EITHER}, under, before, prior, previous, until, within, <"
+_EITHER = "better, worse, faster, slower, older, younger"
+_ABOVE = (
+    f"{_MORE}, {_EITHER}, above, over, after, since, exceed, exceeds, exceeded, exceeding, past, >"
+)
+_BELOW = f"{_LESS}, {_EITHER}, below, under, before, prior, previous, until, within, <"
 _EXTREME = (
     f"-est, most, least, top, bottom, best, worst, first, last, maximum, minimum, recent, "
     f"{_MORE}, {_LESS}, better, worse, faster, slower"

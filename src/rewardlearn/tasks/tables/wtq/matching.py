@@ -4,7 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from rewardlearn.tasks.tables.expression import Answer
@@ -33,6 +34,8 @@ class Item:
         date: The date that it stands for, if any.
         tolerance: How far a predicted number may be off.
         others: Further ways to read it.
+        literal: Its text with only case, accents, spacing and outer quotes dropped.
+        is_strict: Whether text must match literally, so that ``C++`` is not ``C#``.
     """
 
     text: str
@@ -40,6 +43,8 @@ class Item:
     date: Date | None = None
     tolerance: float = 1e-6
     others: tuple["Item", ...] = ()
+    literal: str = ""
+    is_strict: bool = False
 
     def has_number(self, number: float) -> bool:
         """Say whether a computed number counts as this target."""
@@ -53,7 +58,8 @@ class Item:
 
     def matches(self, predicted: "Item") -> bool:
         """Say whether ``predicted`` counts as this target."""
-        if self.text == predicted.text or any(other.matches(predicted) for other in self.others):
+        same = self.literal == predicted.literal if self.is_strict else self.text == predicted.text
+        if same or any(other.matches(predicted) for other in self.others):
             return True
         if predicted.number is not None:
             return self.has_number(predicted.number)
@@ -84,16 +90,14 @@ def _without_decoration(text: str) -> str:
 @lru_cache(maxsize=2**17)
 def read_item(text: str, canonical: str | None = None) -> Item:
     """Read a predicted item, or a target whose type is that of its ``canonical`` spelling."""
-    typed = canonical or text
-    try:
+    typed, item = canonical or text, Item(normalise(text), literal=plain(text).strip('".'))
+    with suppress(ValueError):
         if "_" not in typed and math.isfinite(number := float(typed)):
-            return Item(normalise(text), number)
-    except ValueError:
-        pass
+            return replace(item, number=number)
     date = _date(typed)
     if date and date[1:] == (-1, -1):
-        return Item(normalise(text), float(date[0]))
-    return Item(normalise(text), date=date)
+        return replace(item, number=float(date[0]))
+    return replace(item, date=date)
 
 
 def _date(text: str) -> Date | None:

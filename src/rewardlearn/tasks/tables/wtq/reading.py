@@ -1,5 +1,6 @@
 """Read WikiTableQuestions' tab-separated files."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
@@ -10,8 +11,12 @@ from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.text import read_text
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.table import Table
+from rewardlearn.tasks.tables.text import plain
+from rewardlearn.tasks.tables.values import first_number
 from rewardlearn.tasks.tables.views import make_table
 
+_TOTAL = re.compile(r"(grand |overall |career )?(totals?|sum) ?(\(.*\)|:.*|\*)?")
+_HAS_TOTAL = re.compile(r"\b(totals?|sum)\b")
 _ESCAPES = {"n": "\n", "p": "|", "\\": "\\"}
 
 
@@ -48,7 +53,7 @@ def _records(file: DataFile, required: Sequence[str]) -> Iterator[tuple[int, dic
 
 
 def read_table(file: DataFile) -> Table:
-    """Read a table from its ``.tsv`` file."""
+    """Read a table from its ``.tsv`` file, without repeated headers, section titles or a total."""
     rows = []
     for number, fields in read_lines(file):
         rows.append([_unescape(field) for field in fields])
@@ -59,7 +64,29 @@ def read_table(file: DataFile) -> Table:
         check_size(str(file), len(rows) - 1, len(fields))
     if not rows:
         raise InputError(f"{file} is empty")
-    return make_table(str(file), rows[0], rows[1:])
+    header, *rows = rows
+    rows = [row for row in rows if row != header and not _is_title(row)]
+    has_total = len(rows) > 1 and _is_total(rows[-1], rows[:-1])
+    return make_table(str(file), header, rows[:-1] if has_total else rows)
+
+
+def _is_title(row: Sequence[str]) -> bool:
+    """A cell that spans the table comes out as the same words in every column."""
+    return len(row) > 3 and len(set(row)) == 1 and len(row[0]) > 3 and not row[0].isdecimal()
+
+
+def _is_total(last: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Go by a label such as "Total"; one such as "Total Recall" must be borne out by a sum."""
+    label = plain(next((cell for cell in last if any(map(str.isalpha, cell))), ""))
+    if not _HAS_TOTAL.search(label):
+        return False
+    return bool(_TOTAL.fullmatch(label)) or any(
+        (stated := first_number(plain(cell)))
+        and math.isclose(
+            stated, sum(first_number(plain(row[i])) or 0 for row in rows), rel_tol=1e-3
+        )
+        for i, cell in enumerate(last)
+    )
 
 
 def read_examples(file: DataFile, table_at: Callable[[str], Table]) -> list[Example]:

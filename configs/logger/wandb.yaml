@@ -1,0 +1,2 @@
+# Beside metrics.csv. Also takes logger.project, .entity, .group and .mode.
+name: wandb

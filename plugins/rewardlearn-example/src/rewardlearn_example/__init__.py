@@ -1,0 +1,1 @@
+"""A rewardlearn plugin to copy: one feature set and one objective."""

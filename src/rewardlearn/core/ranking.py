@@ -1,0 +1,67 @@
+"""BoRL's filter: only the successes that a fixed reward ranks first count (Algorithm 2)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from rewardlearn.core.batch import Sample, Selection
+from rewardlearn.core.buffers import Buffer, Discovery
+from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.task import Context, Trajectory
+
+
+def tie_margin(score: float) -> float:
+    """Give the distance within which another score differs from this one by rounding alone."""
+    return 1e-6 * max(1, abs(score))
+
+
+@dataclass(frozen=True)
+class _Shortlist:
+    revision: int
+    buffer: Buffer
+    best: float | None
+
+
+class TopFilter:
+    """Shows training the top of each buffer, ties and all. The buffers themselves stay whole."""
+
+    def __init__(self, score: Callable[[Rows], Tensor], featurizer: Featurizer) -> None:
+        self._score, self._featurizer = torch.no_grad()(score), featurizer
+        self._shortlists: dict[str, _Shortlist] = {}
+
+    def shortlist(self, buffer: Buffer) -> Buffer:
+        """Return a buffer of the top trajectories alone."""
+        known = self._shortlists.get(buffer.context.id)
+        if known is None or known.revision != buffer.revision:
+            scores: list[float] = self._score(buffer.features()).tolist()
+            best = max(scores, default=0.0)
+            kept = [i for i, score in enumerate(scores) if score >= best - tie_margin(best)]
+            known = _Shortlist(buffer.revision, buffer.subset(kept), best if scores else None)
+            self._shortlists[buffer.context.id] = known
+        return known.buffer
+
+    def demote(self, selection: Selection) -> Selection:
+        """Count a sampled success as a failure if the shortlist outranks it."""
+        context = selection.buffer.context
+        samples = [
+            Sample(each.trajectory, each.success and self._rank(context, each.trajectory) >= 0)
+            for each in selection.samples
+        ]
+        return replace(selection, samples=samples)
+
+    def admit(self, found: Sequence[Discovery]) -> list[Discovery]:
+        """Keep the new successes that outrank their shortlists."""
+        return [
+            each
+            for each in found
+            if self._rank(self._shortlists[each.context_id].buffer.context, each.trajectory) > 0
+        ]
+
+    def _rank(self, context: Context, trajectory: Trajectory) -> int:
+        """Give 1 above the shortlist, 0 level with it, and -1 below."""
+        if (best := self._shortlists[context.id].best) is None:
+            return 1
+        gap = self._score(self._featurizer(context, [trajectory])).item() - best
+        return 0 if abs(gap) <= tie_margin(best) else 1 if gap > 0 else -1

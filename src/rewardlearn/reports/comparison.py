@@ -1,0 +1,145 @@
+"""Compare methods over seeds: means, paired differences, and where their programs differ."""
+
+import math
+import re
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from scipy import stats
+
+from rewardlearn.reports.loading import StoredRun
+from rewardlearn.runs.details import PredictionText
+
+ALL_PAIRS_UP_TO = 4
+BASELINE = "mapo"
+
+_INCIDENTAL = re.compile(
+    r"seed|run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A ``mean`` with the half-width of its 95% t interval, which one value does not have."""
+
+    mean: float
+    margin: float | None
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Estimate":
+        """Estimate from independent values."""
+        if len(values) < 2:
+            return cls(values[0], None)
+        error = statistics.stdev(values) / math.sqrt(len(values))
+        return cls(statistics.mean(values), float(stats.t.ppf(0.975, len(values) - 1)) * error)
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Finished runs that differ only in their seed."""
+
+    label: str
+    runs: Mapping[int, StoredRun]
+
+    def figures(self, seed: int) -> dict[str, float]:
+        """Give one run's shares, and its time."""
+        results = self.runs[seed].results
+        assert results
+        return results.figures() | {"seconds": results.seconds}
+
+    def estimates(self) -> dict[str, Estimate]:
+        """Estimate each figure that all of the runs have."""
+        return _estimates([self.figures(seed) for seed in self.runs])
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One arm against a ``baseline``, on the seeds that both have."""
+
+    arm: Arm
+    baseline: Arm
+
+    @property
+    def seeds(self) -> list[int]:
+        """The seeds in common."""
+        return sorted(self.arm.runs.keys() & self.baseline.runs.keys())
+
+    def estimates(self) -> dict[str, Estimate]:
+        """Estimate each difference, paired by seed."""
+        pairs = ((self.arm.figures(seed), self.baseline.figures(seed)) for seed in self.seeds)
+        return _estimates([{k: a[k] - b[k] for k in a if k in b} for a, b in pairs])
+
+    def disagreements(self) -> list[tuple[PredictionText, PredictionText]]:
+        """List the test contexts of the first common seed where the two predicted differently."""
+        ours, theirs = (each.runs[self.seeds[0]].details for each in (self.arm, self.baseline))
+        if not ours or not theirs:
+            return []
+        by_context = {(each.id, each.context): each for each in theirs.predictions}
+        pairs = ((each, by_context.get((each.id, each.context))) for each in ours.predictions)
+        return [(one, other) for one, other in pairs if other and one.text != other.text]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The arms on one task, and the runs left out because they repeat an arm's seed."""
+
+    title: str
+    arms: Sequence[Arm]
+    repeats: Sequence[StoredRun]
+
+    def pairs(self) -> list[Pair]:
+        """Pair every two of a few arms; of many, each with the first, which is the baseline."""
+        pairs = [Pair(later, earlier) for earlier, later in combinations(self.arms, 2)]
+        few = len(self.arms) <= ALL_PAIRS_UP_TO
+        return [pair for pair in pairs if pair.seeds and (few or pair.baseline is self.arms[0])]
+
+
+def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
+    """Group the finished runs by task and data, then by all else but the seed."""
+    by_task: dict[str, list[StoredRun]] = {}
+    for run in (run for run in runs if run.results):
+        task = {key: v for key, v in run.settings.items() if key.startswith("task.")}
+        data = run.results and run.results.data
+        by_task.setdefault(repr((task, data)), []).append(run)
+    firsts = [group[0] for group in by_task.values()]
+    comparisons = []
+    for group in by_task.values():
+        title = _label(group[0], firsts, "task.name", r"task\..*|data_path")
+        arms: dict[str, dict[int, StoredRun]] = {}
+        repeats = []
+        for run in sorted(group, key=lambda run: run.settings.get("method.name") != BASELINE):
+            assert run.results
+            seeds = arms.setdefault(_label(run, group, "method.name", None), {})
+            if seeds.setdefault(run.results.seed, run) is not run:
+                repeats.append(run)
+        comparisons.append(Comparison(title, [Arm(*each) for each in arms.items()], repeats))
+    return comparisons
+
+
+def _label(run: StoredRun, others: Sequence[StoredRun], name: str, keys: str | None) -> str:
+    """Give a run's ``name``, and the settings that set it apart from others of that name."""
+    namesakes = [
+        each.settings for each in others if each.settings.get(name) == run.settings.get(name)
+    ]
+
+    def differing() -> Iterator[str]:
+        for key, value in run.settings.items():
+            counts = re.fullmatch(keys, key) if keys else not _INCIDENTAL.fullmatch(key)
+            if counts and any(each.get(key) != value for each in namesakes):
+                yield f"{key}={_short(value)}"
+
+    return " ".join([str(run.settings.get(name)), *differing()])
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_short, value))}]"
+    return ":".join(map(str, value.values())) if isinstance(value, dict) else str(value)
+
+
+def _estimates(rows: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
+    shared = [key for key in rows[0] if all(key in row for row in rows)]
+    return {key: Estimate.of([row[key] for row in rows]) for key in shared}

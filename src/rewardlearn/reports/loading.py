@@ -1,0 +1,120 @@
+"""Find run folders, and read what a report needs of them."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rewardlearn.errors import InputError
+from rewardlearn.files.jsonl import DataFile
+from rewardlearn.files.text import read_text
+from rewardlearn.runs.details import Details
+from rewardlearn.runs.folder import RunFolder, flatten
+from rewardlearn.runs.records import Record, StoredRecord
+from rewardlearn.runs.tracking import Row
+from rewardlearn.runs.trials import TrialRecord, read_trials
+
+
+class _Reward(Record):
+    weights: dict[str, float]
+    gold_at_1: float | None = None
+
+
+class Results(StoredRecord):
+    """The part of ``results.json`` that reports use."""
+
+    task: str
+    method: str
+    seed: int
+    steps: int
+    seconds: float
+    data: str | None = None
+    val: dict[str, float]
+    test: dict[str, float]
+    reward: _Reward
+    stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+
+    def figures(self) -> dict[str, float]:
+        """Give every share, by a name such as ``test accuracy``."""
+        figures = {f"{s} {k}": v for s in ("test", "val") for k, v in getattr(self, s).items()}
+        gold = self.reward.gold_at_1
+        return figures | ({} if gold is None else {"gold_at_1": gold})
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run folder, under its ``name`` in the report. It has no ``results`` until it finishes."""
+
+    name: str
+    folder: RunFolder
+    settings: dict[str, Any]
+    results: Results | None
+
+    @cached_property
+    def history(self) -> Sequence[Row]:
+        """The rows of ``metrics.csv``, without their empty cells."""
+        if not self.folder.metrics.exists():
+            return []
+        try:
+            rows = csv.DictReader(
+                io.StringIO(read_text(DataFile(self.folder.metrics))), strict=True
+            )
+            return [
+                {"stage": row.pop("stage"), "step": float(row["step"])}
+                | {key: float(cell) for key, cell in row.items() if cell}
+                for row in rows
+            ]
+        except (csv.Error, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{self.folder.metrics} is damaged") from error
+
+    @cached_property
+    def details(self) -> Details | None:
+        """The buffers and predictions of a finished run."""
+        exists = self.results and self.folder.details.exists()
+        return Details.read(self.folder.details) if exists else None
+
+    @cached_property
+    def trials(self) -> Sequence[TrialRecord]:
+        """The trials of its searches."""
+        return read_trials(self.folder.trials)
+
+
+def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
+    """Read each path that is a run, and every run under each path that is not."""
+    folders: dict[Path, None] = {}
+    for path in paths:
+        if not path.is_dir():
+            raise InputError(f"{path} {'is not a folder' if path.exists() else 'does not exist'}")
+        found = list(_walk(path.resolve()))
+        if not found:
+            raise InputError(f"there is no run in {path}")
+        folders |= dict.fromkeys(found)
+    if not folders:
+        raise InputError("a report needs at least one run")
+    root = os.path.commonpath([folder.parent for folder in folders])
+    return [_read(str(folder.relative_to(root)), RunFolder(folder)) for folder in folders]
+
+
+def _walk(path: Path) -> Iterator[Path]:
+    for parent, children, _ in os.walk(path):
+        children.sort()
+        if RunFolder(Path(parent)).has_begun():
+            children.clear()
+            yield Path(parent)
+
+
+def _read(name: str, folder: RunFolder) -> StoredRun:
+    try:
+        config = yaml.safe_load(read_text(DataFile(folder.config)))
+    except (yaml.YAMLError, RecursionError):
+        config = None
+    if not isinstance(config, dict):
+        raise InputError(f"{folder.config} is damaged")
+    results = Results.read(folder.results) if folder.results.exists() else None
+    return StoredRun(name, folder, dict(flatten(config)), results)

@@ -1,0 +1,68 @@
+"""The report's tables, as rows of text that the terminal and the page both show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rewardlearn.progress import printable
+from rewardlearn.reports.comparison import Comparison, Estimate
+from rewardlearn.reports.loading import StoredRun
+
+_COLUMNS = ("test accuracy", "test gold_match", "val accuracy", "gold_at_1", "seconds")
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A ``title``, a ``header`` and ``rows``. The first column names the row."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __str__(self) -> str:
+        rows = [list(map(printable, row)) for row in (self.header, *self.rows)]
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = (
+            "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        )
+        return "\n".join([printable(self.title), *(f"  {line}" for line in lines)])
+
+
+def comparison_tables(comparison: Comparison) -> list[TextTable]:
+    """Tabulate the means, and any paired differences."""
+    arms = [(arm.label, len(arm.runs), arm.estimates()) for arm in comparison.arms]
+    several = any(count > 1 for _, count, _ in arms)
+    title = comparison.title + ": mean ± 95% interval over seeds" * several
+    tables = [_table(title, "method", arms, sign="")]
+    if pairs := comparison.pairs():
+        rows = [(f"{p.arm.label} - {p.baseline.label}", len(p.seeds), p.estimates()) for p in pairs]
+        tables.append(_table("Differences, paired by seed", "methods", rows, sign="+"))
+    return tables
+
+
+def left_out(runs: Sequence[StoredRun], comparisons: Sequence[Comparison]) -> list[str]:
+    """Name the runs that no mean includes."""
+    repeats = (run for comparison in comparisons for run in comparison.repeats)
+    return [
+        *(f"Unfinished, and left out: {run.name}" for run in runs if not run.results),
+        *(f"Repeats another run's settings and seed, and left out: {run.name}" for run in repeats),
+    ]
+
+
+def _table(
+    title: str, first: str, rows: Sequence[tuple[str, int, Mapping[str, Estimate]]], sign: str
+) -> TextTable:
+    columns = [name for name in _COLUMNS if any(name in estimates for *_, estimates in rows)]
+
+    def cell(name: str, estimate: Estimate | None) -> str:
+        if estimate is None:
+            return ""
+        if name == "seconds":
+            return f"{estimate.mean:{sign}.0f}"
+        margin = "" if estimate.margin is None else f" ± {estimate.margin:.3f}"
+        return f"{estimate.mean:{sign}.3f}{margin}"
+
+    cells = [
+        [label, str(count), *(cell(name, estimates.get(name)) for name in columns)]
+        for label, count, estimates in rows
+    ]
+    return TextTable(title, [first, "seeds", *columns], cells)

@@ -1,0 +1,97 @@
+"""Look into a trained run: how its reward and its policy rank the successes in its buffers."""
+
+import random
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rewardlearn.core.batch import Selection, make_batch
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.estimators import ESTIMATORS
+from rewardlearn.core.meta_gradient import LookAhead
+from rewardlearn.core.policy import without_dropout
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.runs.details import Details, PredictionText, RankedBuffer, RankedTrajectory
+from rewardlearn.runs.evaluation import Evaluation
+from rewardlearn.runs.run import Run
+
+SHOWN_BUFFERS = 6
+SHOWN_TRAJECTORIES = 32
+
+
+def inspect_run(run: Run, test: Evaluation) -> Details:
+    """Gather the details of a run whose model is its best checkpoint's."""
+    task = run.task
+    predictions = [
+        PredictionText(
+            id=each.context.id,
+            context=task.describe_context(each.context),
+            text=None if each.trajectory is None else task.describe(each.context, each.trajectory),
+            correct=each.correct,
+        )
+        for each in test.predictions
+    ]
+    return Details(
+        buffer_sizes=np.bincount([len(buffer) for buffer in run.train]).tolist(),
+        buffers=rank_buffers(run, _examples(run)),
+        predictions=predictions,
+    )
+
+
+def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
+    """Order each buffer by the reward's score, then by the policy's probability."""
+    log_prob, influence = _log_prob_and_influence(run, buffers)
+    figures = iter(zip(log_prob.tolist(), influence.tolist(), strict=True))
+    ranked = []
+    for buffer in buffers:
+        task, context = run.task, buffer.context
+        scores = run.model.score(buffer.features()).tolist()
+        rows = zip(scores, islice(figures, len(buffer)), buffer.trajectories, strict=True)
+        best_first = sorted(rows, key=lambda row: (-row[0], -row[1][0]))
+        del best_first[SHOWN_TRAJECTORIES - 1 : -1]
+        trajectories = [
+            RankedTrajectory(
+                text=task.describe(context, trajectory),
+                score=score,
+                probability=float(np.exp(log_probability)),
+                influence=influence,
+                gold=trajectory == task.gold(context),
+                drawing=task.draw(context, trajectory),
+            )
+            for score, (log_probability, influence), trajectory in best_first
+        ]
+        ranked.append(
+            RankedBuffer(context=task.describe_context(context), trajectories=trajectories)
+        )
+    return ranked
+
+
+def _log_prob_and_influence(run: Run, buffers: Sequence[Buffer]) -> tuple[Tensor, Tensor]:
+    """Take the influence at the trained policy itself, on one meta step's validation buffers."""
+    policy, meta = run.model.policy, run.config.meta
+    solved = [buffer for buffer in run.val if buffer]
+    solved = random.Random(run.config.seed).sample(solved, min(len(solved), meta.batch_size))
+    batch, validation = (
+        make_batch([Selection(buffer) for buffer in some], policy.device)
+        for some in (buffers, solved)
+    )
+    with without_dropout(policy):
+        forward = ESTIMATORS[run.config.estimator](policy, batch, seed=0)
+        nothing = torch.zeros_like(forward.log_prob)
+        gradient = forward.gradient(nothing, nothing)
+        look_ahead = LookAhead(meta.lookahead_lr, None, meta.loss)
+        return forward.log_prob, look_ahead.influence(forward, gradient, validation, Ranks())
+
+
+def _examples(run: Run) -> list[Buffer]:
+    """Take the first buffers with a choice that the features can see. Gold plays no part."""
+
+    def offers_choice(buffer: Buffer) -> bool:
+        rows = buffer.features()
+        return len(rows) > 2 and (not rows.size or len(np.unique(rows, axis=0)) > 2)
+
+    chosen = list(islice(filter(offers_choice, run.train), SHOWN_BUFFERS))
+    return chosen or list(islice((buffer for buffer in run.train if buffer), SHOWN_BUFFERS))

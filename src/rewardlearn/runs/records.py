@@ -1,0 +1,40 @@
+"""Typed JSON files in a run folder, each with its format's version."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.jsonl import json_line
+
+
+class Record(BaseModel):
+    """A part of such a file."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class StoredRecord(Record):
+    """A whole file."""
+
+    format: int = Field(default=1, le=1)
+
+    def write(self, path: Path) -> None:
+        """Replace the file atomically."""
+        write_atomically(path, json_line(self.model_dump()) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Load the file, refusing by name one that is damaged or too new."""
+        try:
+            return cls.model_validate(json.loads(path.read_bytes()))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except (ValueError, RecursionError) as error:
+            faults = error.errors() if isinstance(error, ValidationError) else []
+            if any(fault["loc"] == ("format",) for fault in faults):
+                raise InputError(f"{path} has a newer format; upgrade rewardlearn") from error
+            raise InputError(f"{path} is damaged") from error

@@ -1,0 +1,116 @@
+"""``trial(reward, seed) -> metric``: what every search from outside is made of."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from rewardlearn import registry
+from rewardlearn.core.batch import Selection, make_batch
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.policy import without_dropout
+from rewardlearn.errors import InputError, TrainingError, unknown
+from rewardlearn.runs.checkpoint import Progress
+from rewardlearn.runs.evaluation import evaluate
+from rewardlearn.runs.model import Model, snapshot
+from rewardlearn.runs.run import Run
+
+Metric = Callable[[Run, Sequence[Buffer]], float]
+"""Measures ``run.model.policy`` on some validation buffers. Higher is better."""
+
+
+def _predicted(name: str) -> Metric:
+    def metric(run: Run, buffers: Sequence[Buffer]) -> float:
+        contexts = [buffer.context for buffer in buffers]
+        metrics = evaluate([run.model.policy], run.task, contexts, run.config.evaluation).metrics()
+        if name not in metrics:
+            raise InputError(f"the task has no {name} to measure")
+        return metrics[name]
+
+    return metric
+
+
+@torch.no_grad()
+def _log_mass(run: Run, buffers: Sequence[Buffer]) -> Tensor:
+    policy, size = run.model.policy, run.config.evaluation.batch_size
+    solved, masses = [Selection(buffer) for buffer in buffers if buffer], []
+    with without_dropout(policy):
+        for start in range(0, len(solved), size):
+            batch = make_batch(solved[start : start + size], policy.device)
+            log_prob = policy(policy.collate(batch.contexts, batch.trajectories)).log_prob
+            masses.append(batch.groups.logsumexp(log_prob, batch.in_buffer))
+    return torch.cat(masses)
+
+
+METRICS: dict[str, Metric] = {
+    "accuracy": _predicted("accuracy"),
+    "gold_match": _predicted("gold_match"),
+    "prob": lambda run, buffers: _log_mass(run, buffers).exp().mean().item(),
+    "log_prob": lambda run, buffers: _log_mass(run, buffers).mean().item(),
+}
+
+
+def find_metric(name: str) -> Metric:
+    """Look up a built-in metric, or import ``module:function``."""
+    if ":" not in name and name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    metric: Metric = METRICS.get(name) or registry.load("metric", name)
+    if not callable(metric):
+        raise InputError(f"metric {name!r} is not a function")
+    return metric
+
+
+class Trial:
+    """Trains a policy under a given reward and measures it, leaving the run as it was.
+
+    A trial starts from the run's policy as it now is, so a stage before the search is a warm
+    start. If that policy is untrained, each seed has its own. The data and features are shared.
+
+    Args:
+        run: The run, whose objective, weighting and optimizer are used.
+        steps: The policy updates of a trial.
+        metric: A name from `METRICS`, or ``module:function``.
+        contexts: The most validation contexts to measure on; always the same ones.
+    """
+
+    def __init__(self, run: Run, steps: int, metric: str, contexts: int) -> None:
+        # Imported here, and not in each forked worker; a mistake in the config should not wait.
+        from rewardlearn.training.fitting import fit
+
+        assert run.model.reward
+        self._run, self._steps, self._metric, self._fit = run, steps, find_metric(metric), fit
+        self._reward, self._start = FlatParameters(run.model.reward), snapshot(run.model.policy)
+        self._is_warm = bool(run.config.init_from) or any(
+            not torch.equal(tensor, run.initial_policy[name])
+            for name, tensor in self._start.items()
+        )
+        buffers = list(run.val)
+        self._val = random.Random(run.seed("val")).sample(buffers, min(contexts, len(buffers)))
+
+    def __call__(self, parameters: Sequence[float], seed: int) -> float:
+        """Return the metric after training under the reward with these flat ``parameters``."""
+        run, before = self._run, self._reward.vector()
+        trainer = run.config.trainer.model_copy(update={"devices": 1, "num_nodes": 1})
+        config = run.config.model_copy(update={"seed": seed, "trainer": trainer})
+        train = run.train.copy() if config.exploration.grow else run.train
+        trial = replace(
+            run, config=config, train=train, progress=Progress(stage=run.progress.stage)
+        )
+        objective = run.catalog.build("objective", config.objective)
+        try:
+            self._reward.load(before.new_tensor(parameters))
+            if not self._is_warm:
+                fresh = Model.build(config, run.catalog, run.model.vocabulary).policy
+                run.model.policy.load_state_dict(fresh.state_dict())
+            objective = objective.under(config.weighting, config.entropy)
+            self._fit(trial, objective, self._steps, config.optimizer.lr, 0.0, recorded=False)
+            if not math.isfinite(value := float(self._metric(trial, self._val))):
+                raise TrainingError(f"the metric is {value}")
+            return value
+        finally:
+            self._reward.load(before)
+            run.model.policy.load_state_dict(self._start)
