@@ -44,7 +44,7 @@ hydra:
         buffers=FILE        start from what explore saved
         features=[A,B]      the reward's feature sets
         contrastive=BOOL    fit the reward to failures first
-        weighting=NAME      none, linear, softmax, paper_softmax or posterior
+        weighting=NAME      none, linear, softmax, paper_softmax, posterior or top
         estimator=NAME      central or exact
 
       -m sweeps over comma-separated values. --cfg job prints every key with its value.

@@ -1,0 +1,127 @@
+"""The search as a stage of a run."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import rewardlearn
+from rewardlearn.runs.trials import read_trials
+from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, same_weights
+
+SMALL = {"trials": 4, "steps": 2, "finalists": 2, "seeds": 1}
+
+
+class Ordered(SumTask):
+    """Training accepts any order, but validation only a rising one."""
+
+    def verify(self, context, trajectory):
+        in_order = context.id.startswith("train") or trajectory[0] < trajectory[1]
+        return sum(trajectory) == context.total and in_order
+
+
+def prefers_zero(run, buffers):
+    return -sum(map(abs, run.model.reward.weights().values()))
+
+
+def stall_once(run, buffers):
+    """Hang in the fourth trial, the first time round."""
+    if len(list(run.folder.trials.glob("*.json"))) == 3 and Path("stall").exists():
+        Path("stall").rename("stalled")
+        time.sleep(300)
+    return sum(run.model.policy.output.weight.flatten().tolist())
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_search_finds_the_reward_that_validation_wants(workers):
+    search = {"trials": 8, "steps": 25, "metric": "prob", "seeds": 1, "workers": workers}
+    settings = {"steps": 60, "optimizer": {"lr": 0.1}, "contrastive": False}
+    run = rewardlearn.train(task=Ordered, method="borl", stages={"search": search}, **settings)
+    assert run.results["test"]["accuracy"] == 1
+    trials = read_trials(run.folder.trials)
+    chosen = trials[run.results["stages"]["search"]["trial"]]
+    assert chosen.weights == run.results["reward"]["weights"]
+    assert chosen.value > trials[0].value + 0.2
+
+
+def test_the_contrastive_fit_and_no_filter_are_tried_first_and_any_metric_decides():
+    search = SMALL | {"metric": f"{__name__}:prefers_zero"}
+    run = rewardlearn.train(task=TINY_MAZE, method="random", steps=1, stages={"search": search})
+    origins = [trial.origin for trial in read_trials(run.folder.trials)]
+    assert origins == ["contrastive", "zero", "random", "random", "rerun", "rerun"]
+    assert run.results["stages"]["search"]["origin"] == "zero"
+
+
+def test_trials_leave_the_policy_and_the_buffers_as_they_were():
+    settings = {
+        "task": Ordered,
+        "steps": 5,
+        "exploration": {"start_samples": 12},
+        "contrastive": False,
+    }
+    stages = {"search": SMALL | {"steps": 20, "metric": f"{__name__}:prefers_zero"}}
+    searched = rewardlearn.train(**settings, method="borl", stages=stages)
+    plain = rewardlearn.train(**settings, method="frozen", weighting="top")
+    assert same_weights(searched.folder.path, plain.folder.path)
+    assert searched.results["buffers"] == plain.results["buffers"]
+
+
+def test_a_search_killed_in_mid_trial_loses_and_repeats_nothing(
+    tmp_path, cli, cli_error, monkeypatch
+):
+    search = SMALL | {"trials": 5, "initial": 3, "metric": f"{__name__}:stall_once"}
+    overrides = [
+        *TINY_MAZE_OVERRIDES,
+        "method=borl",
+        *(f"stages.search.{k}={v}" for k, v in search.items()),
+    ]
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    Path("stall").touch()
+    command = [sys.executable, "-m", "rewardlearn", "train", *overrides, "run_dir=broken"]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not Path("stalled").exists():
+            time.sleep(0.05)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    before = {path: path.stat().st_mtime_ns for path in Path("broken/trials").iterdir()}
+    assert len(before) == 3
+
+    assert "Choose another run_dir" in cli_error("train", *overrides, "run_dir=broken", "seed=1")
+    for name in ("broken", "unbroken"):
+        cli("train", *overrides, f"run_dir={name}")
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+    broken, unbroken = (
+        [trial.model_dump(exclude={"seconds"}) for trial in read_trials(Path(name, "trials"))]
+        for name in ("broken", "unbroken")
+    )
+    assert broken == unbroken
+    assert [trial["origin"] for trial in broken[3:]] == ["model", "model", "rerun", "rerun"]
+    assert same_weights(tmp_path / "broken", tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("reward=linear", "273 parameters"),
+        ("stages.search.metric=acuracy", "Did you mean 'accuracy'"),
+        ("stages.search.trials=0", "trials must be at least 1"),
+        ("weighting=none contrastive=false", "no reward to find"),
+        ("method.stages=[search]", "ends in a search"),
+        ("meta.enabled=true", "weighting=top has no meta-gradient"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_trial(cli_error, tmp_path, overrides, message):
+    assert message in cli_error("train", *TINY_MAZE_OVERRIDES, "method=borl", *overrides.split())
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_damaged_or_newer_trial_is_refused_by_name(tmp_path):
+    path = tmp_path / "search-0000.json"
+    for content, message in [("{", "is damaged"), (json.dumps({"format": 2}), "newer format")]:
+        path.write_text(content)
+        with pytest.raises(rewardlearn.InputError, match=f"search-0000.json .*{message}"):
+            read_trials(tmp_path)
