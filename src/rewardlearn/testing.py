@@ -71,7 +71,7 @@ def check_features(
         _require(rows.shape == expected, f"the shape is {rows.shape}, not {expected}")
         _require(np.isfinite(rows).all(), f"a value is not finite for context {context.id}")
         _require(
-            not features.bounded or abs(rows).max() <= 2,
+            not features.bounded or abs(rows).max() <= 1.001,
             "values leave [-1, 1]: set bounded = False",
         )
         _require(np.array_equal(rows, features(context, trajectories)), "two calls differ")
@@ -79,9 +79,9 @@ def check_features(
         _require(np.allclose(rows, alone, atol=1e-6), "a row depends on the other trajectories")
 
 
-def check_reward(reward: Reward, features: int) -> None:
-    """Check a reward over ``features`` features: shape, determinism, gradient and named weights."""
-    rows = torch.rand(7, features, generator=torch.Generator().manual_seed(0))
+def check_reward(reward: Reward, feature_count: int) -> None:
+    """Check shape, determinism, gradient and named weights."""
+    rows = torch.rand(7, feature_count, generator=torch.Generator().manual_seed(0))
     rows = rows.to(next(reward.parameters()))
     score = reward(rows)
     _check_vector("the score", score, len(rows))

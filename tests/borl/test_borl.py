@@ -11,6 +11,7 @@ import pytest
 
 import rewardlearn
 from rewardlearn.runs.trials import read_trials
+from rewardlearn.training.trial import METRICS
 from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, same_weights
 
 SMALL = {"trials": 4, "steps": 2, "finalists": 2, "seeds": 1}
@@ -117,6 +118,23 @@ def test_a_search_killed_in_mid_trial_loses_and_repeats_nothing(
 def test_a_mistake_is_refused_before_any_trial(cli_error, tmp_path, overrides, message):
     assert message in cli_error("train", *TINY_MAZE_OVERRIDES, "method=borl", *overrides.split())
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_search_that_only_failed_is_tried_again_at_the_same_length(monkeypatch):
+    settings = {
+        "task": TINY_MAZE,
+        "method": "random",
+        "stages": {"search": SMALL},
+        "run_dir": "run",
+    }
+    with monkeypatch.context() as patch:
+        patch.setitem(METRICS, "prob", lambda *_: 1 / 0)
+        with pytest.raises(rewardlearn.TrainingError, match="every trial failed"):
+            rewardlearn.train(**settings, steps=1)
+    with pytest.raises(rewardlearn.InputError, match="steps=1, not 2"):
+        rewardlearn.train(**settings, steps=2)
+    run = rewardlearn.train(**settings, steps=1)
+    assert [trial.error for trial in read_trials(run.folder.trials)] == [None] * 6
 
 
 def test_a_damaged_or_newer_trial_is_refused_by_name(tmp_path):

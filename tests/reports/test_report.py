@@ -64,6 +64,22 @@ def test_runs_with_other_settings_or_tasks_are_not_averaged_together():
     assert re.search(r"task.totals=\[2\] .* mapo 1 0.700", text)
 
 
+def test_labels_show_overrides_and_other_data_is_kept_apart():
+    class Counted(SumTask):
+        size = 1
+
+        def contexts(self, split):
+            return super().contexts(split)[: self.size if split == "train" else None]
+
+    train("all", 0.1, task=Counted)
+    train("all/nested", 0.2, task=Counted, method="mml", entropy=0.5)
+    Counted.size = 2
+    train("all/larger", 0.9, task=Counted, seed=1)
+    text = " ".join(rewardlearn.report("all").text.split())
+    assert "mml entropy=0.5 - mapo 1 +0.100" in text
+    assert re.search("on the data of all/larger .* mapo 1 0.900", text)
+
+
 def test_a_maze_runs_page_has_every_part_and_needs_nothing_else():
     search = {"trials": 3, "steps": 1, "seeds": 0}
     train(

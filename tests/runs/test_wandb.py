@@ -132,3 +132,12 @@ def test_without_a_working_login_it_goes_offline_and_says_so(
     assert message in caplog.text
     assert runs_in("run")[-1]["history"]
     assert bool(refusing_server) == bool(key)
+
+
+def test_wandbs_own_offline_setting_is_kept(refusing_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+    (tmp_path / "wandb").mkdir()
+    (tmp_path / "wandb/settings").write_text("[default]\nmode = offline\n")
+    rewardlearn.train(task=TINY_MAZE, method="mml", steps=1, logger="wandb", run_dir="run")
+    assert runs_in("run")
+    assert not refusing_server

@@ -157,6 +157,11 @@ def test_a_gradient_that_is_not_finite_stops_the_run():
         rewardlearn.train(task=SumTask, policy=Overflowing, method="iml")
 
 
+def test_a_policy_that_diverges_while_sampling_stops_the_run():
+    with pytest.raises(rewardlearn.TrainingError, match="not finite"):
+        rewardlearn.train(task=TINY_MAZE, method="mapo", steps=6, optimizer={"weight_decay": 1e30})
+
+
 def command(*overrides, hash_seed="0"):
     environment = os.environ | {"PYTHONHASHSEED": hash_seed}
     arguments = [sys.executable, "-m", "rewardlearn", "train", *overrides]
@@ -170,9 +175,9 @@ def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, mo
         monkeypatch.setenv("REWARDLEARN_CACHE", f"cache{name}")
         data = "task=wikisql", f"data_path={wikisql_dir}"
         command("-m", *data, "seed=0,1", "steps=9", f"run_dir={name}", hash_seed=name)
-    first, second = tmp_path / "1/seed=0", tmp_path / "2/seed=0"
+    first, second = tmp_path / "1/method=merl_seed=0", tmp_path / "2/method=merl_seed=0"
     assert same_weights(first, second)
-    assert not same_weights(first, tmp_path / "1/seed=1")
+    assert not same_weights(first, tmp_path / "1/method=merl_seed=1")
     one, other = (json.loads((run / "results.json").read_text()) for run in (first, second))
     assert one | {"seconds": 0} == other | {"seconds": 0}
 

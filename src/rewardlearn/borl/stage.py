@@ -11,7 +11,6 @@ from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import is_first_rank
-from rewardlearn.runs.model import Model
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 from rewardlearn.runs.trials import TrialRecord, read_trials
@@ -78,9 +77,11 @@ class SearchStage(Stage):
         if self.workers > 1 and (sys.platform != "linux" or config.trainer.accelerator != "cpu"):
             raise InputError("a search's workers are forked, which needs Linux and trainer=cpu")
 
-    def check_model(self, model: Model) -> None:
-        assert model.reward
-        if (count := len(FlatParameters(model.reward).vector())) > MAX_PARAMETERS:
+    def check_run(self, run: Run) -> None:
+        assert run.model.reward
+        if self.metric == "gold_match" and all(run.task.gold(b.context) is None for b in run.val):
+            raise InputError("the metric gold_match needs gold trajectories, and the task has none")
+        if (count := len(FlatParameters(run.model.reward).vector())) > MAX_PARAMETERS:
             raise InputError(
                 f"the reward has {count} parameters, and a search handles {MAX_PARAMETERS}. "
                 "Choose fewer features or a smaller reward, or method=merl."
@@ -123,6 +124,8 @@ class SearchStage(Stage):
             metric=self.metric,
         )
         records = {t.number: t for t in read_trials(run.folder.trials) if t.stage == run.stage}
+        if all(record.value is None for record in records.values()):
+            records = {}  # the fault was not in the rewards, and may have been mended
         run.started -= sum(record.seconds for record in records.values()) / self.workers
         search = Search(
             Trial(run, steps, self.metric, self.contexts),

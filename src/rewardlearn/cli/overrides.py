@@ -73,7 +73,7 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             raise _Refusal(_explain(error)) from error
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             sweep = Path(HydraConfig.get().runtime.output_dir)
-            settings.setdefault("run_dir", sweep / _job_name(overrides))
+            settings.setdefault("run_dir", sweep / _job_name(settings["method"]["name"], overrides))
             settings["logger"].setdefault("group", sweep.name)
         # Lightning starts further ranks by running sys.argv again.
         with mock.patch.object(sys, "argv", real_argv):
@@ -159,15 +159,19 @@ def _choices(override: Override) -> list[str]:
     return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
 
 
-def _job_name(overrides: Sequence[str]) -> str:
-    """Name a sweep's job by its swept values, so that a longer sweep finds its finished jobs."""
+def _job_name(method: str, overrides: Sequence[str]) -> str:
+    """Name a sweep's job by its method and swept values, so that another sweep can join it."""
     parse = OverridesParser.create().parse_overrides
     fixed = {each.key_or_group for each in parse(list(overrides)) if not each.is_sweep_override()}
     swept = [
         o for o in parse(list(HydraConfig.get().overrides.task)) if o.key_or_group not in fixed
     ]
-    pairs = (f"{each.key_or_group}={each.get_value_element_as_str()}" for each in swept)
-    name = re.sub(r"[^\w.=+-]+", "~", "_".join(pairs)) or "run"
+    pairs = (
+        f"{each.key_or_group}={each.get_value_element_as_str()}"
+        for each in swept
+        if each.key_or_group != "method"
+    )
+    name = re.sub(r"[^\w.=+-]+", "~", "_".join([f"method={method}", *pairs]))
     return name if len(name) <= 120 else f"{name[:110]}-{zlib.crc32(name.encode()):08x}"
 
 

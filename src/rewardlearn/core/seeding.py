@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rewardlearn.errors import TrainingError
+
 
 def derive_seed(*parts: int | str) -> int:
     """Hash ``parts``, such as the run's seed, a purpose and a step, into a 63-bit seed."""
@@ -50,4 +52,6 @@ def choose(log_prob: Tensor, noise: Tensor) -> Tensor:
         ``[..., K]`` actions.
     """
     cumulative = log_prob.double().exp().cumsum(-1)
+    if not cumulative[..., -1].isfinite().all():
+        raise TrainingError("the policy's probabilities are not finite; try a lower learning rate")
     return torch.searchsorted(cumulative, noise.to(log_prob.device) * cumulative[..., -1:])

@@ -105,9 +105,11 @@ def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
         data = run.results and run.results.data
         by_task.setdefault(repr((task, data)), []).append(run)
     firsts = [group[0] for group in by_task.values()]
-    comparisons = []
+    comparisons: list[Comparison] = []
     for group in by_task.values():
         title = _label(group[0], firsts, "task.name", r"task\..*|data_path")
+        if any(each.title == title for each in comparisons):
+            title += f", on the data of {group[0].name}"
         arms: dict[str, dict[int, StoredRun]] = {}
         repeats = []
         for run in sorted(group, key=lambda run: run.settings.get("method.name") != BASELINE):
@@ -120,15 +122,19 @@ def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
 
 
 def _label(run: StoredRun, others: Sequence[StoredRun], name: str, keys: str | None) -> str:
-    """Give a run's ``name``, and the settings that set it apart from others of that name."""
-    namesakes = [
-        each.settings for each in others if each.settings.get(name) == run.settings.get(name)
-    ]
+    """Give a run's ``name``, and the settings that set it apart.
+
+    Those are the ones that differ among runs of that name, and its overrides that others lack.
+    """
+    namesakes = [each for each in others if each.settings.get(name) == run.settings.get(name)]
 
     def differing() -> Iterator[str]:
         for key, value in run.settings.items():
             counts = re.fullmatch(keys, key) if keys else not _INCIDENTAL.fullmatch(key)
-            if counts and any(each.get(key) != value for each in namesakes):
+            rivals = (
+                others if run.results and key in run.results.overrides and not keys else namesakes
+            )
+            if counts and any(each.settings.get(key) != value for each in rivals):
                 yield f"{key}={_short(value)}"
 
     return " ".join([str(run.settings.get(name)), *differing()])

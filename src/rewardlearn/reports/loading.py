@@ -14,8 +14,9 @@ import yaml
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.text import read_text
+from rewardlearn.runs.config import flatten
 from rewardlearn.runs.details import Details
-from rewardlearn.runs.folder import RunFolder, flatten
+from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.records import Record, StoredRecord
 from rewardlearn.runs.tracking import Row
 from rewardlearn.runs.trials import TrialRecord, read_trials
@@ -35,6 +36,7 @@ class Results(StoredRecord):
     steps: int
     seconds: float
     data: str | None = None
+    overrides: tuple[str, ...] = ()
     val: dict[str, float]
     test: dict[str, float]
     reward: _Reward
@@ -86,7 +88,7 @@ class StoredRun:
 
 
 def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
-    """Read each path that is a run, and every run under each path that is not."""
+    """Read every run at or under ``paths``."""
     folders: dict[Path, None] = {}
     for path in paths:
         if not path.is_dir():
@@ -105,7 +107,6 @@ def _walk(path: Path) -> Iterator[Path]:
     for parent, children, _ in os.walk(path):
         children.sort()
         if RunFolder(Path(parent)).has_begun():
-            children.clear()
             yield Path(parent)
 
 

@@ -86,8 +86,7 @@ def _task_section(comparison: Comparison) -> _TaskSection:
     if sum(map(len, groups.values())) > 1:
         accuracy = plots.curves(groups, "val/accuracy", "Validation accuracy")
         charts = _present([accuracy, plots.buffer_sizes(groups), plots.best_so_far(groups)])
-    pairs = [pair for pair in comparison.pairs() if pair.baseline is comparison.arms[0]]
-    disagreements = [(pair, _disagreements(pair)) for pair in pairs[:MAX_RUNS_SHOWN]]
+    disagreements = [(pair, _disagreements(pair)) for pair in comparison.pairs()[:MAX_RUNS_SHOWN]]
     return _TaskSection(comparison, comparison_tables(comparison), charts, disagreements)
 
 

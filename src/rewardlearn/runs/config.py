@@ -1,6 +1,6 @@
 """Every setting of a run, with its type, its range and its default."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -93,7 +93,7 @@ class LoggerConfig(Section):
     """Where metrics go, beside ``metrics.csv``. The other keys are those of ``wandb.init``."""
 
     name: Literal["csv", "wandb"] = "csv"
-    project: str | None = None
+    project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$")] | None = None
     entity: str | None = None
     group: str | None = None
     mode: Literal["online", "offline"] | None = None
@@ -143,6 +143,15 @@ def parse_config(settings: Mapping[str, Any]) -> Config:
             section = section.model_fields[name].annotation
         prefix = key.removesuffix(str(fault["loc"][-1]))
         raise unknown("key", key, [prefix + name for name in section.model_fields]) from error
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting under its dotted key."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def invalid(key: str, error: ValidationError) -> InputError:

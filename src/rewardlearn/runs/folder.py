@@ -7,7 +7,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import yaml
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.files.jsonl import json_line
-from rewardlearn.runs.config import Config
+from rewardlearn.runs.config import Config, flatten
 
 _HEADING = "# The settings of a rewardlearn run.\n"
 MAY_DIFFER = re.compile(
@@ -124,7 +124,7 @@ class RunFolder:
                 if file.exists() and file != self.unsolved:
                     raise InputError(f"a run would overwrite {file}. Choose another run_dir.")
 
-    def check_continues(self, stored: Config, config: Config) -> None:
+    def check_continues(self, stored: Config, config: Config, *, in_last_stage: bool) -> None:
         """Refuse a ``config`` that is not a continuation of the ``stored`` one."""
         before, after = dict(flatten(stored.model_dump())), dict(flatten(config.model_dump()))
         changed = [
@@ -132,7 +132,8 @@ class RunFolder:
             for key in before | after
             if before.get(key) != after.get(key) and not MAY_DIFFER.fullmatch(key)
         ]
-        if config.steps < stored.steps:
+        # An earlier stage may be using steps too, as the length of each trial of a search.
+        if config.steps < stored.steps or (config.steps > stored.steps and not in_last_stage):
             changed.append("steps")
         if changed:
             key = changed[0]
@@ -140,15 +141,6 @@ class RunFolder:
                 f"{self.path} holds a run with {key}={before.get(key)}, not {after.get(key)}. "
                 "Choose another run_dir, or repeat that run's settings to continue it."
             )
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield each setting under its dotted key."""
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def default_run_dir(config: Config) -> Path:

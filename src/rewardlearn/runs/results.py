@@ -7,10 +7,12 @@ import torch
 
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.ranking import tie_margin
+from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task
 from rewardlearn.runs.evaluation import Evaluation
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.run import Run
+from rewardlearn.runs.settings import overrides
 
 FORMAT = 1
 
@@ -32,6 +34,13 @@ def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float
     return sum(shares) / len(shares) if shares else None
 
 
+def _data(run: Run) -> str | None:
+    """Digest the data, unless the task makes it from the seed."""
+    if "seed" in run.catalog.parameters("task", run.config.task.name) and not run.config.data_path:
+        return None
+    return f"{derive_seed(*run.fingerprints.values()):016x}"
+
+
 def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
     """Gather the figures of a run whose model is its best checkpoint's."""
     config, model = run.config, run.model
@@ -44,7 +53,8 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "method": config.method.name,
         "seed": config.seed,
         "steps": config.steps,
-        "data": run.fingerprints["test"][:16] if config.data_path else None,
+        "data": _data(run),
+        "overrides": overrides(config, run.catalog),
         "best_step": run.progress.best_step,
         "seconds": round(run.seconds, 1),
         "val": run.progress.best,

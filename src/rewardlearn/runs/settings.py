@@ -13,7 +13,7 @@ from typing import Any
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.methods import Method
 from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.config import Config, parse_config
+from rewardlearn.runs.config import Config, flatten, parse_config
 
 Layer = dict[str, Any]
 
@@ -44,6 +44,18 @@ def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
     merged["features"] = _feature_parts(merged["features"])
     merged["stages"] = _stage_parts(merged["method"]["stages"], merged["stages"], user)
     return _complete(parse_config(merged), catalog)
+
+
+def overrides(config: Config, catalog: Catalog) -> list[str]:
+    """List the keys at which ``config`` departs from the defaults of its task and its method."""
+    settings: Layer = {"task": config.task.model_dump(), "method": config.method.name}
+    if "policy" not in catalog.lookup("task", config.task.name).defaults:
+        settings["policy"] = config.policy.model_dump()
+    try:
+        defaults = dict(flatten(resolve(settings, catalog).model_dump()))
+    except InputError:  # a default part has an argument that must be given
+        return []
+    return [key for key, value in flatten(config.model_dump()) if defaults.get(key) != value]
 
 
 def _method_layers(name: str, task: Any, catalog: Catalog) -> list[Mapping[str, Any]]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rewardlearn.runs.catalog import Catalog
     from rewardlearn.runs.config import Config
-    from rewardlearn.runs.model import Model
     from rewardlearn.runs.run import Run
 
 
@@ -22,8 +21,8 @@ class Stage(ABC):
     def check(self, config: "Config", catalog: "Catalog") -> None:  # noqa: B027
         """Raise `InputError` for settings that cannot work, before any data is read."""
 
-    def check_model(self, model: "Model") -> None:  # noqa: B027
-        """Raise `InputError` for a policy or a reward that cannot work, before any stage runs."""
+    def check_run(self, run: "Run") -> None:  # noqa: B027
+        """Raise `InputError` for a model or data that cannot work, before any stage runs."""
 
     @abstractmethod
     def __call__(self, run: "Run") -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
+from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.details import RankedBuffer
@@ -60,17 +61,18 @@ class WandbTracker(Tracker):
 def tracking_with_wandb(config: Config, folder: RunFolder) -> Iterator[Tracker]:
     """Start or continue the folder's wandb run, and end it as failed if the block raises."""
     home = folder.path / "wandb"
-    mode = config.logger.mode or os.environ.get("WANDB_MODE") or "online"
-    if mode == "online" and not _has_login():
-        log.warning("wandb has no login, so it logs offline. Later: wandb sync %s/offline-*", home)
-        mode = "offline"
     environment = {"WANDB_DATA_DIR": str(home / "data"), "WANDB_CACHE_DIR": str(home / "cache")}
-    environment |= {} if mode == "online" else {"WANDB_ERROR_REPORTING": "false"}
+    environment["WANDB_ERROR_REPORTING"] = "false"
     with mock.patch.dict(os.environ, environment | dict(os.environ)):
         import wandb
 
         exit_code = 1
         try:
+            # wandb's own settings hold WANDB_MODE, and what `wandb offline` wrote.
+            mode = config.logger.mode or wandb.setup().settings.mode
+            if mode == "online" and not _has_login():
+                log.warning("wandb has no login, so it logs offline, in %s", home)
+                mode = "offline"
             run = _start(wandb, config, folder, mode)
             yield WandbTracker(wandb, run, folder)
             exit_code = 0
@@ -100,7 +102,7 @@ def _start(wandb: Any, config: Config, folder: RunFolder, mode: str) -> Any:
         )
     except wandb.Error as error:
         if mode != "online":
-            raise
+            raise InputError(f"wandb cannot start: {error}") from error
         log.warning("wandb cannot start online (%s), so it logs offline", str(error)[:200])
         wandb.teardown()
         return _start(wandb, config, folder, "offline")

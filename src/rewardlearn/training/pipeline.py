@@ -1,6 +1,7 @@
 """Run a method's stages from start to results."""
 
 import gc
+import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -29,6 +30,8 @@ from rewardlearn.runs.trained import TrainedRun
 from rewardlearn.runs.wandb_tracker import tracking_with_wandb
 from rewardlearn.training.preparation import resume_run, start_run
 
+log = logging.getLogger(__name__)
+
 
 def train(**settings: Any) -> TrainedRun:
     """Train a policy, or continue the unfinished run in ``run_dir``.
@@ -48,6 +51,7 @@ def train(**settings: Any) -> TrainedRun:
     with _opened(settings) as (run, stages):
         folder = run.folder
         if folder.results.exists() and run.progress.step >= run.config.steps:
+            log.info("The run has finished already, so nothing is trained or logged")
             run.model.load_state(Checkpoint.read(folder.best).model, folder.best)
         else:
             with _tracking(run) as run.tracker:
@@ -92,7 +96,7 @@ def _opened(settings: Mapping[str, Any]) -> Iterator[tuple[Run, list[Stage]]]:
     with _long_lived_objects():
         run = (resume_run if resuming else start_run)(config, catalog, folder, started)
         for stage in stages:
-            stage.check_model(run.model)
+            stage.check_run(run)
         gc.freeze()
         gc.enable()
         yield run, stages

@@ -57,7 +57,8 @@ def start_run(config: Config, catalog: Catalog, folder: RunFolder, started: floa
 def resume_run(config: Config, catalog: Catalog, folder: RunFolder, started: float) -> Run:
     """Pick up where the folder's last checkpoint left off."""
     checkpoint = Checkpoint.read(folder.last)
-    folder.check_continues(checkpoint.config, config)
+    in_last_stage = checkpoint.progress.stage == len(checkpoint.config.method.stages) - 1
+    folder.check_continues(checkpoint.config, config, in_last_stage=in_last_stage)
     task = build_task(config, catalog)
     for split, fingerprint in checkpoint.fingerprints.items():
         if task.fingerprint(split) != fingerprint:
