@@ -109,7 +109,8 @@ def _text(cell: Any) -> str:
         return Typed(f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
     if isinstance(value, datetime.date | datetime.time):
         return Typed(value.isoformat())
-    if re.fullmatch("00+", cell.number_format):  # a postal code
-        return f"{value:0{len(cell.number_format)}.0f}"
-    scaled = value * 100 if "%" in cell.number_format else value
+    layout = cell.number_format if cell.has_style else ""
+    if layout.startswith("00") and not layout.strip("0"):  # a postal code
+        return f"{value:0{len(layout)}.0f}"
+    scaled = value * 100 if "%" in layout else value
     return Typed(f"{Decimal(f'{scaled:.15g}'):f}")

@@ -11,14 +11,11 @@ from typing import Any
 from scipy import stats
 
 from rewardlearn.reports.loading import StoredRun
+from rewardlearn.runs.config import INCIDENTAL
 from rewardlearn.runs.details import PredictionText
 
 ALL_PAIRS_UP_TO = 4
 BASELINE = "mapo"
-
-_INCIDENTAL = re.compile(
-    r"seed|run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
-)
 
 
 @dataclass(frozen=True)
@@ -130,7 +127,9 @@ def _label(run: StoredRun, others: Sequence[StoredRun], name: str, keys: str | N
 
     def differing() -> Iterator[str]:
         for key, value in run.settings.items():
-            counts = re.fullmatch(keys, key) if keys else not _INCIDENTAL.fullmatch(key)
+            counts = (
+                re.fullmatch(keys, key) if keys else key != "seed" and not INCIDENTAL.fullmatch(key)
+            )
             rivals = (
                 others if run.results and key in run.results.overrides and not keys else namesakes
             )

@@ -1,5 +1,6 @@
 """Every setting of a run, with its type, its range and its default."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,11 @@ Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0)]
 PositiveAmount = Annotated[float, Field(gt=0)]
+
+INCIDENTAL = re.compile(
+    r"run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+)
+"""The keys that say where and on what a run is carried out, and not what it is."""
 
 
 class Section(BaseModel):

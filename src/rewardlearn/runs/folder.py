@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -17,12 +16,9 @@ import yaml
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.files.jsonl import json_line
-from rewardlearn.runs.config import Config, flatten
+from rewardlearn.runs.config import INCIDENTAL, Config, flatten
 
 _HEADING = "# The settings of a rewardlearn run.\n"
-MAY_DIFFER = re.compile(
-    r"run_dir|data_path|steps|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
-)
 
 
 @dataclass(frozen=True)
@@ -130,7 +126,9 @@ class RunFolder:
         changed = [
             key
             for key in before | after
-            if before.get(key) != after.get(key) and not MAY_DIFFER.fullmatch(key)
+            if before.get(key) != after.get(key)
+            and key != "steps"
+            and not INCIDENTAL.fullmatch(key)
         ]
         # An earlier stage may be using steps too, as the length of each trial of a search.
         if config.steps < stored.steps or (config.steps > stored.steps and not in_last_stage):
