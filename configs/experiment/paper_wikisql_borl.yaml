@@ -29,7 +29,7 @@ reward:
   init: 1
 contrastive: false
 method:
-  stages: [cover, restart, search, train]
+  stages: [cover, restart, search, refine]
 stages:
   cover:
     name: train

@@ -29,7 +29,7 @@ reward:
   init: 1
 contrastive: false
 method:
-  stages: [cover, restart, warm_start, search, train]
+  stages: [cover, restart, warm_start, search, refine]
 stages:
   cover:
     name: train
@@ -43,7 +43,6 @@ stages:
     weighting: none
     lr: 0.001
     entropy: 0.01
-    steps: null
   search:
     trials: 512
     steps: null

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
 
 import rewardlearn
 from rewardlearn.runs.trials import read_trials
@@ -135,6 +136,16 @@ def test_a_search_that_only_failed_is_tried_again_at_the_same_length(monkeypatch
         rewardlearn.train(**settings, steps=2)
     run = rewardlearn.train(**settings, steps=1)
     assert [trial.error for trial in read_trials(run.folder.trials)] == [None] * 6
+
+
+def test_on_tables_the_search_refines_the_mapo_run_and_counts_all_of_val(wikisql_dir, monkeypatch):
+    monkeypatch.setitem(METRICS, "accuracy", lambda run, buffers: len(buffers))
+    settings = {"task": "wikisql", "data_path": wikisql_dir}
+    mapo = rewardlearn.train(**settings, method="mapo", steps=3)
+    stages = {"train": {"steps": 3}, "search": SMALL | {"trials": 1}}
+    borl = rewardlearn.train(**settings, method="borl", steps=0, stages=stages)
+    torch.testing.assert_close(borl.model.policy.state_dict(), mapo.model.policy.state_dict())
+    assert borl.results["stages"]["search"]["accuracy"] == 3 * 6
 
 
 def test_a_damaged_or_newer_trial_is_refused_by_name(tmp_path):

@@ -23,7 +23,8 @@ def composed(cli, *overrides):
 
 @pytest.mark.parametrize("overrides", PRESETS + PAIRS)
 def test_every_shipped_config_composes(cli, overrides):
-    assert composed(cli, *overrides.split())["method"]["stages"][-1] == "train"
+    config = composed(cli, *overrides.split())
+    assert config["stages"][config["method"]["stages"][-1]]["name"] == "train"
 
 
 def test_bare_train_is_merl_on_the_maze(cli):

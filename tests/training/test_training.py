@@ -33,7 +33,7 @@ def history(run):
 def test_every_method_trains_on_every_task(tiny, method):
     searches = method in ("borl", "random")
     if searches:
-        warm = {} if tiny["task"] == TINY_MAZE else {"warm_start": {"steps": 1}}
+        warm = {} if tiny["task"] == TINY_MAZE else {"train": {"steps": 1}}
         tiny["stages"] = warm | {"search": {"trials": 3, "steps": 1, "seeds": 0}}
     before = rewardlearn.train(**tiny, method=method, steps=0)
     after = rewardlearn.train(**tiny, method=method, steps=3)

@@ -88,7 +88,7 @@ class Trial:
             not torch.equal(tensor, run.initial_policy[name])
             for name, tensor in self._start.items()
         )
-        buffers = list(run.val)
+        buffers = _validation_buffers(run)
         self._val = random.Random(run.seed("val")).sample(buffers, min(contexts, len(buffers)))
 
     def __call__(self, parameters: Sequence[float], seed: int) -> float:
@@ -114,3 +114,14 @@ class Trial:
         finally:
             self._reward.load(before)
             run.model.policy.load_state_dict(self._start)
+
+
+def _validation_buffers(run: Run) -> list[Buffer]:
+    """Include the contexts that teach nothing, and so have no buffer: accuracy counts them too."""
+    if run.config.meta_split:
+        return list(run.val)
+    found = {buffer.context.id: buffer for buffer in run.val}
+    return [
+        found.get(context.id, Buffer(context, 1, run.model.featurizer))
+        for context in run.task.contexts("val")
+    ]

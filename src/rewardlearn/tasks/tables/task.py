@@ -29,13 +29,17 @@ MIN_WORD_TABLES = 3
 
 
 def warm_started_search(steps: int, lr: float) -> dict[str, Any]:
-    """Give BoRL's defaults: a usual run of ``steps`` at ``lr``, which short trials then refine."""
+    """Give BoRL's defaults: a usual run of ``steps`` at ``lr``, which short trials then refine.
+
+    Randomness follows a stage's label, so ``train`` is exactly the ``mapo`` run of the same seed.
+    """
     return {
-        "method": {"stages": ["warm_start", "contrastive", "search", "train"]},
+        "method": {"stages": ["train", "contrastive", "search", "refine"]},
         "steps": steps // 8,
         "optimizer": {"lr": lr / 4},
         "stages": {
-            "warm_start": {"name": "train", "weighting": "none", "steps": steps, "lr": lr},
+            "train": {"weighting": "none", "steps": steps, "lr": lr},
+            "refine": {"name": "train"},
             "search": {
                 "trials": 20,
                 "initial": 8,
