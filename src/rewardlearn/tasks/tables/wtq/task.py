@@ -3,10 +3,11 @@
 import gzip
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError, check_range
@@ -52,6 +53,12 @@ class WTQTask(RawTableTask):
         search_width: The partial programs that search keeps at each length.
         search_keep: The successes that it keeps for each question.
     """
+
+    defaults: ClassVar[Mapping[str, Any]] = {
+        **RawTableTask.defaults,
+        # Many buffers hold only lucky programs. Under -log P they would steer the reward.
+        "meta": {**RawTableTask.defaults["meta"], "loss": "prob"},
+    }
 
     def __init__(
         self,
