@@ -123,7 +123,8 @@ def test_a_run_writes_its_folder_and_ends_with_a_summary(cli, tmp_path):
     assert len(re.findall(r"^    (best|worst) .*[↑→↓←]", summary, re.MULTILINE)) == 4
     files = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()}
     texts = {
-        f"run/{name}" for name in ("config.yaml", "results.json", "metrics.csv", "summary.txt")
+        f"run/{name}"
+        for name in ("config.yaml", "results.json", "metrics.csv", "summary.txt", "details.json")
     }
     assert files == texts | {"run/checkpoints/best.ckpt", "run/checkpoints/last.ckpt"}
 
