@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rewardlearn.files.grid import MAX_PREAMBLE, Line
 
 _STARTS_NUMBER = re.compile(r"\W{0,3}\d")
-_NOTE = re.compile(r"(sources?|notes?|generated|printed|exported)\b.*[:\d]|[*†#]", re.IGNORECASE)
+_NOTE = re.compile(r"(sources?|notes?|generated|printed|exported)\b.*[:\d]|[*†#`]", re.IGNORECASE)
 
 
 def _filled(line: Line) -> int:
