@@ -82,7 +82,7 @@ class RunFolder:
         return [*texts, self.results, self.best, self.last]
 
     def write_unsolved(self, records: Sequence[dict[str, str]]) -> None:
-        """Write ``no_success.jsonl``, or remove one that is no longer true."""
+        """Write ``no_success.jsonl``, or remove it if every context has a success."""
         if records:
             write_atomically(self.unsolved, "".join(f"{json_line(each)}\n" for each in records))
         else:

@@ -9,7 +9,7 @@ from rewardlearn.errors import InputError, unknown
 from rewardlearn.tasks.tables.expression import Expression, Program
 from rewardlearn.tasks.tables.language import OPERATORS, Operator
 from rewardlearn.tasks.tables.notation import column_labels
-from rewardlearn.tasks.tables.table import Column, Table, Value
+from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table, Value
 from rewardlearn.tasks.tables.text import plain
 
 MAX_EXPRESSIONS = 64
@@ -22,7 +22,6 @@ _STATEMENT = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"(\d{4}|xxxx)-\d\d-(\d\d|xx)")
-_NUMERIC = ("number", "year", "second", "gap", "elapsed")
 
 
 def parse_program(table: Table, text: str) -> Program:
@@ -114,9 +113,9 @@ def _fitting_views(column: Column, operator: Operator, value: Value | None) -> l
     if reads == "value" and isinstance(value, str):
         wanted = ["date", "string"] if _DATE.fullmatch(value) else ["string"]
     elif reads in ("value", "numbers"):
-        wanted = [*_NUMERIC]
+        wanted = [*NUMERIC_VIEWS]
     elif reads == "order":
-        wanted = ["date", *_NUMERIC]
+        wanted = ["date", *NUMERIC_VIEWS]
     else:
         wanted = ["" if reads == "cells" else str(reads), *column.views]
     return [view for view in wanted if not view or view in column.views]

@@ -27,6 +27,8 @@ VIEWS = {
 }
 """The ways to read a column, each with its name in plain words. The empty one gives the cells."""
 
+NUMERIC_VIEWS = ("number", "year", "second", "gap", "elapsed")
+
 
 @dataclass(frozen=True, eq=False)
 class Column:

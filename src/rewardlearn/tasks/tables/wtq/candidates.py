@@ -10,9 +10,8 @@ from rewardlearn.tasks.tables.language import OPERATORS
 from rewardlearn.tasks.tables.question import Entity, Question
 from rewardlearn.tasks.tables.readouts import series
 from rewardlearn.tasks.tables.space import Candidate
-from rewardlearn.tasks.tables.table import Column, Table
+from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table
 
-NUMERIC_VIEWS = ("number", "year", "second", "gap", "elapsed")
 MAX_TOP = 20
 
 _ORDERED_VIEWS = ("date", "number", "second", "gap", "elapsed")

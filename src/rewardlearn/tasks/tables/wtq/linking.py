@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rewardlearn.tasks.tables.question import MAX_ENTITIES, Entity, Question, Span
-from rewardlearn.tasks.tables.table import Column, Table, Value
+from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table, Value
 from rewardlearn.tasks.tables.text import fold, is_content_word, plain, stem, token_spans
 from rewardlearn.tasks.tables.values import find_dates, find_numbers
-from rewardlearn.tasks.tables.wtq.candidates import NUMERIC_VIEWS
 from rewardlearn.tasks.tables.wtq.grammar import WTQSpace
 from rewardlearn.tasks.tables.wtq.lexicon import (
     CHOICES,
