@@ -18,7 +18,7 @@ install: .venv/installed
 	touch $@
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

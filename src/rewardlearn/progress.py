@@ -20,6 +20,15 @@ class _Lines:
         pass
 
 
+_hidden = False
+
+
+def hide_progress() -> None:
+    """Show no more bars in this process, as on every rank but the first."""
+    global _hidden
+    _hidden = True
+
+
 def progress_bar(description: str, total: int, *, initial: int = 0) -> "tqdm[Any]":
     """Make a bar that stays out of sight if the work turns out to be short."""
     options: dict[str, Any] = {"delay": 1, "dynamic_ncols": True, "leave": False}
@@ -27,7 +36,7 @@ def progress_bar(description: str, total: int, *, initial: int = 0) -> "tqdm[Any
         layout = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
         options = {"file": _Lines(), "delay": 5, "mininterval": 10, "bar_format": layout}
         options |= {"maxinterval": 60, "miniters": 1, "position": 0}
-    return tqdm(desc=description, total=total, initial=initial, **options)
+    return tqdm(desc=description, total=total, initial=initial, disable=_hidden, **options)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:

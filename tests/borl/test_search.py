@@ -19,7 +19,7 @@ def bowl(point, seed=0):
 def search_of(trial, dimensions=2, workers=1, seed=0):
     zero = [0.0] * dimensions
     template = TrialRecord(stage="s", number=0, origin="", seed=seed, parameters=zero, metric="m")
-    return Search(trial, template, 2.0, workers, {}, lambda record: None)
+    return Search(trial, template, 2.0, workers, {}, lambda record: None, workers)
 
 
 def test_the_gaussian_process_beats_random_search():

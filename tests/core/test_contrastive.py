@@ -7,6 +7,7 @@ from rewardlearn.core.contrastive import contrastive_loss, fit_contrastive, gath
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.features import Featurizer
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import LinearReward, MLPReward
 from tests.toy import Shape, SumTask, TablePolicy, Target, buffer_of
 
@@ -22,7 +23,9 @@ def test_failures_are_sampled_where_the_task_gives_none(reward_type):
     torch.manual_seed(0)
     featurizer = Featurizer([Shape()])
     buffers = [buffer_of(Target("c", 0), [(0, 0)], featurizer)]
-    contrasts = gather_contrasts(buffers, Explorer(SumTask(), TablePolicy()), featurizer, 3000, 0)
+    contrasts = gather_contrasts(
+        buffers, Explorer(SumTask(), TablePolicy()), featurizer, 3000, 0, Ranks()
+    )
     assert contrasts.success.tolist() == [True] + [False] * 8
 
     reward = reward_type(featurizer.names)

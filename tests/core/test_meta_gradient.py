@@ -69,7 +69,8 @@ def ours(problem, objective, look_ahead, estimator):
     assert look_ahead.clip_norm is None or (gradient.norm() > look_ahead.clip_norm) == (
         look_ahead.clip_norm < 1
     )
-    influence = look_ahead.influence(forward, gradient, problem.validation, Ranks())
+    direction = look_ahead.direction(problem.policy, gradient, problem.validation, Ranks())
+    influence = forward.slope(direction)
     return FlatParameters(problem.reward).gradient([weight], [-influence])
 
 
@@ -139,3 +140,14 @@ def test_an_empty_batch_gives_zero(problem, estimator, empty):
     setattr(problem, empty, make_batch([], CPU))
     problem.features = problem.features[: len(problem.batch)]
     assert not ours(problem, MAPO().under("posterior"), LookAhead(0.1), estimator).any()
+
+
+@pytest.mark.parametrize("size", [1, 7])
+@pytest.mark.parametrize("estimator", [ExactEstimator, CentralEstimator])
+def test_micro_batches_that_cut_through_contexts_change_nothing(problem, estimator, size):
+    objective, look_ahead = MAPO().under("posterior", entropy=0.05), LookAhead(0.3, clip_norm=0.01)
+    problem.policy.eval()
+    expected = ours(problem, objective, look_ahead, ExactEstimator)
+    problem.policy.micro_batch_size = size
+    error = ours(problem, objective, look_ahead, estimator) - expected
+    assert error.norm() < 1e-5 * expected.norm()

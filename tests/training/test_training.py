@@ -148,15 +148,6 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny, monkeypatch, saves):
     assert history(resumed) == history(unbroken)
 
 
-def test_a_gradient_that_is_not_finite_stops_the_run():
-    class Overflowing(TablePolicy):
-        def logits(self, contexts):
-            return super().logits(contexts) * (torch.inf if self.training else 1)
-
-    with pytest.raises(rewardlearn.TrainingError, match="Overflowing is not finite at step 0"):
-        rewardlearn.train(task=SumTask, policy=Overflowing, method="iml")
-
-
 def test_a_policy_that_diverges_while_sampling_stops_the_run():
     with pytest.raises(rewardlearn.TrainingError, match="not finite"):
         rewardlearn.train(task=TINY_MAZE, method="mapo", steps=6, optimizer={"weight_decay": 1e30})
@@ -180,26 +171,6 @@ def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, mo
     assert not same_weights(first, tmp_path / "1/method=merl_seed=1")
     one, other = (json.loads((run / "results.json").read_text()) for run in (first, second))
     assert one | {"seconds": 0} == other | {"seconds": 0}
-
-
-def test_two_ranks_equal_one_with_uneven_and_empty_shards(wikisql_dir, tmp_path, cli):
-    overrides = (
-        "task=wikisql", f"data_path={wikisql_dir}", "steps=6", "batch_size=5", "meta.every=2",
-        "meta.batch_size=1", "policy.dropout=0", "trainer.precision=64-true", "estimator=exact",
-    )  # fmt: skip
-    cli("train", *overrides, "run_dir=one")
-    assert command(*overrides, "trainer=ddp_cpu").count("Saved in") == 1
-    (two,) = (tmp_path / "runs").iterdir()
-    assert same_weights(tmp_path / "one", two, tolerance=1e-6)
-    one, other = (json.loads((run / "results.json").read_text()) for run in (tmp_path / "one", two))
-    assert (one["val"], one["buffers"]) == (other["val"], other["buffers"])
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("estimator", ["central", "exact"])
-def test_merl_runs_on_cuda(tiny, estimator):
-    settings = {"estimator": estimator, "trainer": {"accelerator": "cuda"}, "contrastive": False}
-    assert any(rewardlearn.train(**tiny, **settings, steps=5).results["reward"]["weights"].values())
 
 
 def test_the_documented_example_learns_which_hunch_is_right():

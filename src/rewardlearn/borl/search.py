@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rewardlearn.borl.proposers import History, Point, Proposal, Proposer
-from rewardlearn.borl.workers import Outcome, Workers
+from rewardlearn.borl.workers import Outcome, RankWorkers, Workers
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.errors import TrainingError
 from rewardlearn.progress import progress_bar
@@ -21,26 +22,35 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Search:
-    """Trial ``n`` is proposed from the outcomes up to ``n - workers``, with the rest as pending.
+    """Trial ``n`` is proposed from the outcomes up to ``n - parallel``, with the rest as pending.
 
-    So the course of a search depends neither on which worker is quicker, nor on interruptions.
+    So the course of a search depends on neither the workers nor interruptions.
 
     Attributes:
         trial: Gives the metric for a reward's parameters and a seed.
         template: The ``stage``, ``metric`` and ``seed`` of the trials.
         bound: The parameters lie between its negative and itself.
-        workers: The trials that run at once.
+        parallel: The most trials that may run at once.
         records: The trials that have ended, by number.
         on_end: Is given each further trial as it ends.
+        workers: The trials that each rank runs at once.
+        ranks: The ranks that share the trials.
     """
 
     trial: Callable[[Point, int], float]
     template: TrialRecord
     bound: float
-    workers: int
+    parallel: int
     records: dict[int, TrialRecord]
     on_end: Callable[[TrialRecord], None]
+    workers: int = 1
+    ranks: Ranks = field(default_factory=Ranks)
     _started: dict[int, TrialRecord] = field(default_factory=dict, init=False)
+
+    @property
+    def at_once(self) -> int:
+        """The trials that do run at once."""
+        return min(self.parallel, self.workers * self.ranks.world_size)
 
     def explore(self, first: Sequence[Proposal], proposer: Proposer, count: int) -> None:
         """Try the ``first`` parameters as they are, then the proposer's: ``count`` in all."""
@@ -100,10 +110,12 @@ class Search:
                 bar.set_postfix_str("" if best is None else f"best {best:.3f}", refresh=False)
                 bar.update()
 
-            with Workers(self.workers > 1, end) as workers:
+            forked, ranks = self.workers > 1, self.ranks
+            pool = RankWorkers(forked, end, ranks) if ranks.world_size > 1 else Workers(forked, end)
+            with pool as workers:
                 for number in missing:
-                    workers.finish_up_to(number - self.workers)
-                    record = self._started[number] = plan(number)
+                    workers.finish_up_to(number - self.at_once)
+                    record = self._started[number] = ranks.from_first(partial(plan, number))
                     workers.start(number, partial(self.trial, record.parameters, record.seed))
                 workers.finish_up_to(numbers.stop)
 
@@ -125,7 +137,7 @@ class Search:
         return [value for number in numbers if (value := self.records[number].value) is not None]
 
     def _history(self, number: int) -> History:
-        every, settled = self.records | self._started, max(number - self.workers + 1, 0)
+        every, settled = self.records | self._started, max(number - self.parallel + 1, 0)
         points = [[x / self.bound for x in every[i].parameters] for i in range(number)]
         return History(
             number,

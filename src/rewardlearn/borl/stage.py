@@ -10,7 +10,6 @@ from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config
-from rewardlearn.runs.folder import is_first_rank
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 from rewardlearn.runs.trials import TrialRecord, read_trials
@@ -37,7 +36,9 @@ class SearchStage(Stage):
         bound: Each parameter lies within this of zero, or within the first trial's largest.
         finalists: The best trials, which are rerun before one is chosen.
         seeds: The reruns of each.
-        workers: The trials that run at once, in forked processes of one thread.
+        workers: The trials that each rank runs at once, in forked processes of one thread.
+        parallel: The trials that are pending at once, which decides the search's course. By
+            default it is what the ranks and workers that begin the search can run.
     """
 
     def __init__(
@@ -52,12 +53,14 @@ class SearchStage(Stage):
         finalists: int = 3,
         seeds: int = 3,
         workers: int = 1,
+        parallel: int | None = None,
     ) -> None:
         counts = {
             "trials": trials,
             "contexts": contexts,
             "finalists": finalists,
             "workers": workers,
+            "parallel": 1 if parallel is None else parallel,
         }
         for name, count in counts.items():
             check_range(name, count, 1)
@@ -68,6 +71,7 @@ class SearchStage(Stage):
         self.trials, self.steps, self.metric, self.contexts = trials, steps, metric, contexts
         self.proposer = GaussianProcess(initial) if proposer == "gp" else propose_at_random
         self.bound, self.finalists, self.seeds, self.workers = bound, finalists, seeds, workers
+        self.parallel = parallel
 
     def check(self, config: Config, catalog: Catalog) -> None:
         if config.weighting == "none":
@@ -92,6 +96,8 @@ class SearchStage(Stage):
         assert reward
         if self.metric == "gold_match":
             log.warning("The search reads gold trajectories, so this run counts as an oracle")
+        parallel = self.parallel or self.workers * run.ranks.world_size
+        notes = run.progress.notes.setdefault(run.stage, {"parallel": parallel})
         run.save()  # from here on, only the same config may continue these trials
         flat = FlatParameters(reward)
         start = flat.vector()
@@ -103,7 +109,7 @@ class SearchStage(Stage):
             return weights
 
         def on_end(record: TrialRecord) -> None:
-            if is_first_rank():
+            if run.ranks.is_first:
                 record = record.model_copy(update={"weights": weights_at(record.parameters)})
                 record.save(run.folder.trials)
                 run.tracker.log_trial(record)
@@ -123,31 +129,31 @@ class SearchStage(Stage):
             parameters=zero,
             metric=self.metric,
         )
-        records = {t.number: t for t in read_trials(run.folder.trials) if t.stage == run.stage}
+        stored = run.ranks.from_first(lambda: read_trials(run.folder.trials))
+        records = {t.number: t for t in stored if t.stage == run.stage}
         if all(record.value is None for record in records.values()):
             records = {}  # the fault was not in the rewards, and may have been mended
-        run.started -= sum(record.seconds for record in records.values()) / self.workers
         search = Search(
             Trial(run, steps, self.metric, self.contexts),
             template,
             max(self.bound, start.abs().max().item()),
-            self.workers,
+            int(notes["parallel"]),
             records,
             on_end,
+            self.workers,
+            run.ranks,
         )
+        run.started -= sum(record.seconds for record in records.values()) / search.at_once
         search.explore(first, self.proposer, self.trials)
         winner, mean = search.choose(self.trials, self.finalists, self.seeds)
         log.info(
             "Chose trial %d (%s), with %s %.3f", winner.number, winner.origin, self.metric, mean
         )
         flat.load(start.new_tensor(winner.parameters))
-        run.progress.notes[run.stage] = {
-            "trial": winner.number,
-            "origin": winner.origin,
-            self.metric: mean,
-        }
+        notes |= {"trial": winner.number, "origin": winner.origin, self.metric: mean}
 
 
 def _ranks_anything(run: Run) -> bool:
     """Say whether the reward as it stands is any different from a reward of zero."""
-    return any(len(run.model.score(buffer.features()).unique()) > 1 for buffer in run.train)
+    score = run.model.host_scorer()
+    return any(len(score(buffer.features()).unique()) > 1 for buffer in run.train)

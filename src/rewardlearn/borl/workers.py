@@ -1,14 +1,19 @@
-"""Run trials in this process or in forked ones, so that a failure is an outcome like any other."""
+"""Run trials here, in forked processes or on other ranks. A failure is an outcome too."""
 
 import multiprocessing
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Self
 
 import torch
+
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.processes import exit_with_parent
+from rewardlearn.training.interruptions import Interrupted
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,9 @@ def _attempt(number: int, work: Callable[[], float]) -> Outcome:
 
 def _in_child(number: int, work: Callable[[], float], pipe: Connection) -> None:
     torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
-    pipe.send(_attempt(number, work))
+    exit_with_parent()
+    with suppress(Interrupted):  # the parent has had the signal too
+        pipe.send(_attempt(number, work))
 
 
 class Workers:
@@ -83,3 +90,26 @@ class Workers:
         process.join()
         died = f"the worker died with exit code {process.exitcode}; memory may have run out"
         self._on_end(outcome or Outcome(number, None, died, 0.0))
+
+
+class RankWorkers(Workers):
+    """Collects trials into a round, which the ranks share. Every rank learns every outcome."""
+
+    def __init__(self, forked: bool, on_end: Callable[[Outcome], None], ranks: Ranks) -> None:
+        super().__init__(forked, on_end)
+        self._ranks, self._round = ranks, dict[int, Callable[[], float]]()
+
+    def start(self, number: int, work: Callable[[], float]) -> None:
+        self._round[number] = work
+
+    def finish_up_to(self, last: int) -> None:
+        if not self._round or min(self._round) > last:
+            return
+        outcomes: list[Outcome] = []
+        with Workers(self._forked, outcomes.append) as workers:
+            for number, work in self._ranks.shard(list(self._round.items())):
+                workers.start(number, work)
+            workers.finish_up_to(max(self._round))
+        self._round.clear()
+        for outcome in sorted(self._ranks.gather(outcomes), key=lambda each: each.number):
+            self._on_end(outcome)

@@ -2,13 +2,12 @@
 
 import argparse
 import importlib
-import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
 
+from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 COMMANDS = {
@@ -28,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not arguments or arguments[0].startswith("-"):
         _parser().parse_args(arguments or ["--help"])
     command, *rest = arguments
-    _set_up_output()
+    set_up_output()
     try:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
@@ -54,11 +53,3 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return parser
-
-
-def _set_up_output() -> None:
-    logger = logging.getLogger("rewardlearn")
-    logger.handlers = [logging.StreamHandler(sys.stderr)]
-    logger.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that has no arrows must not crash
-        sys.stdout.reconfigure(errors="backslashreplace")

@@ -27,6 +27,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rewardlearn import registry
+from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 Job = Callable[[dict[str, Any]], float | None]
@@ -61,10 +62,11 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
     """Call ``job`` with the settings of each run that ``arguments`` ask for."""
     flags, overrides = _separate(arguments)
     for flag in ("--cfg", "-c"):
-        if flag in flags:  # Hydra's own would show the overrides, but not the defaults under them
+        # Hydra's own would show a job's overrides, but not the defaults under them.
+        if flag in flags and "hydra" not in flags:
             del flags[flags.index(flag) : flags.index(flag) + 2]
             job = _print_config
-    real_argv = sys.argv
+    launcher = os.getpid()
 
     def run(config: DictConfig) -> float | None:
         try:
@@ -75,12 +77,13 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             sweep = Path(HydraConfig.get().runtime.output_dir)
             settings.setdefault("run_dir", sweep / _job_name(settings["method"]["name"], overrides))
             settings["logger"].setdefault("group", sweep.name)
-        # Lightning starts further ranks by running sys.argv again.
-        with mock.patch.object(sys, "argv", real_argv):
-            try:
-                return job(settings)
-            except RewardLearnError as error:
-                raise _Refusal(error) from error
+        if os.getpid() != launcher:  # a scheduler runs this job, and sends its error back
+            set_up_output()
+            return job(settings)
+        try:
+            return job(settings)
+        except RewardLearnError as error:
+            raise _Refusal(error) from error
 
     try:
         sweeping = "-m" in flags or "--multirun" in flags
@@ -179,7 +182,7 @@ def _plan(settings: Any) -> dict[str, Any]:
     from rewardlearn.runs.catalog import Catalog
     from rewardlearn.training.pipeline import plan
 
-    return plan(settings, Catalog())[0].model_dump()
+    return plan(settings, Catalog()).model_dump()
 
 
 def _print_config(settings: dict[str, Any]) -> None:
@@ -187,6 +190,8 @@ def _print_config(settings: dict[str, Any]) -> None:
 
 
 def _explain(error: Exception) -> InputError:
+    if isinstance(error, MissingConfigException) and "submitit_" in str(error.missing_cfg_file):
+        return InputError("this launcher needs submitit: pip install hydra-submitit-launcher")
     if isinstance(error, MissingConfigException) and error.missing_cfg_file and error.options:
         group, _, name = error.missing_cfg_file.partition("/")
         return unknown(group, name, error.options)

@@ -14,8 +14,9 @@ from torch import Tensor
 
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.exploration import Explorer
-from rewardlearn.core.features import Featurizer
+from rewardlearn.core.features import Featurizer, Rows
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import Reward
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Trajectory
@@ -41,17 +42,27 @@ def contrastive_loss(score: Tensor, success: Tensor, groups: Groups) -> Tensor:
 
 
 def gather_contrasts(
-    buffers: Sequence[Buffer], explorer: Explorer, featurizer: Featurizer, count: int, seed: int
+    buffers: Sequence[Buffer],
+    explorer: Explorer,
+    featurizer: Featurizer,
+    count: int,
+    seed: int,
+    ranks: Ranks,
 ) -> Contrasts:
     """Set up to ``count`` failures beside each of ``buffers``, none of which may be empty."""
-    rows, success, sizes = [], [], []
-    for buffer in track(buffers, "failures", len(buffers)):
-        failures = _failures(buffer, explorer, count, seed)
-        rows += [buffer.features(), featurizer(buffer.context, failures)]
-        success += [True] * len(buffer) + [False] * len(failures)
-        sizes.append(len(buffer) + len(failures))
-    features = torch.from_numpy(np.concatenate(rows))
-    return Contrasts(features, torch.tensor(success), Groups.from_sizes(sizes))
+
+    def rows_of(shard: Sequence[Buffer]) -> list[Rows]:
+        return [
+            np.concatenate(
+                [b.features(), featurizer(b.context, _failures(b, explorer, count, seed))]
+            )
+            for b in track(shard, "failures", len(shard))
+        ]
+
+    rows = ranks.map(rows_of, buffers)
+    success = [np.arange(len(each)) < len(b) for b, each in zip(buffers, rows, strict=True)]
+    features, verdicts = (torch.from_numpy(np.concatenate(each)) for each in (rows, success))
+    return Contrasts(features, verdicts, Groups.from_sizes(list(map(len, rows))))
 
 
 def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequence[Trajectory]:
@@ -67,9 +78,11 @@ def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequ
 def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, lr: float) -> None:
     """Minimise `contrastive_loss` by full-batch Adam."""
     features = contrasts.features.to(next(reward.parameters()))
+    success = contrasts.success.to(features.device)
+    groups = Groups(contrasts.groups.index.to(features.device), contrasts.groups.count)
     # With the usual eps, rounding noise would move a weight that has no gradient, such as a bias.
     optimizer = torch.optim.Adam(reward.parameters(), lr, eps=1e-5)
     for _ in track(range(steps), "contrastive start", steps):
-        contrastive_loss(reward(features), contrasts.success, contrasts.groups).backward()
+        contrastive_loss(reward(features), success, groups).backward()
         optimizer.step()
         optimizer.zero_grad()

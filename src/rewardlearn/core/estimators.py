@@ -1,55 +1,19 @@
-"""A training pass of the policy, and two ways to get its Jacobian-vector product.
+"""Two ways to get a training pass's Jacobian-vector product.
 
 The meta-gradient needs ``<grad log p_i, v>`` for every trajectory ``i`` and one direction ``v``.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.func import functional_call
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from rewardlearn.core.batch import Batch
-from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.kernels import twice_differentiable, without_tf32
+from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import Policy, PolicyOutput
-from rewardlearn.core.seeding import seeded
-
-
-class TrainingPass:
-    """One forward and one backward pass over a batch, which may be empty.
-
-    Args:
-        policy: The policy, in the mode that it is to run in.
-        batch: The trajectories.
-        seed: Fixes the dropout masks, so that the pass can be repeated.
-    """
-
-    def __init__(self, policy: Policy[Any], batch: Batch, seed: int) -> None:
-        self.policy, self.seed = policy, seed
-        self.parameters = FlatParameters(policy)
-        self.inputs = policy.collate(batch.contexts, batch.trajectories) if batch else None
-        nothing = next(policy.parameters()).new_zeros(0)
-        self.output = self._forward() if batch else PolicyOutput(nothing, nothing)
-
-    @property
-    def log_prob(self) -> Tensor:
-        """``[N]`` detached log-probabilities."""
-        return self.output.log_prob.detach()
-
-    def gradient(self, weight: Tensor, entropy_weight: Tensor) -> Tensor:
-        """Return the flat gradient of ``-(weight . log_prob + entropy_weight . entropy)``."""
-        outputs = [self.output.log_prob, self.output.entropy]
-        return self.parameters.gradient(outputs, [-weight.detach(), -entropy_weight])
-
-    def _forward(self, vector: Tensor | None = None) -> PolicyOutput:
-        replaced = {} if vector is None else self.parameters.split(vector)
-        with seeded(self.seed, self.policy.device):
-            output: PolicyOutput = functional_call(self.policy, replaced, (self.inputs,))
-        return output
+from rewardlearn.errors import InputError
 
 
 class Estimator(TrainingPass, ABC):
@@ -57,63 +21,68 @@ class Estimator(TrainingPass, ABC):
 
     @abstractmethod
     def slope(self, direction: Tensor) -> Tensor:
-        """Return the ``[N]`` products ``<grad log p_i, direction>``. Call `gradient` first."""
+        """Return the ``[N]`` products ``<grad log p_i, direction>``."""
 
 
 class ExactEstimator(Estimator):
     """Double backward: the gradient is linear in the weights, so differentiate it by them."""
 
-    def _forward(self, vector: Tensor | None = None) -> PolicyOutput:
-        with plain_kernels():
-            return super()._forward(vector)
-
-    def gradient(self, weight: Tensor, entropy_weight: Tensor) -> Tensor:
-        self._cotangent = (-weight).detach().requires_grad_()
-        self._gradient = self.parameters.gradient(
-            [self.output.log_prob, self.output.entropy],
-            [self._cotangent, -entropy_weight],
-            create_graph=True,
-        )
-        return self._gradient.detach()
+    _held: tuple[Tensor, Tensor] | None = None
+    """The training gradient with its graph, and the weights that it is a function of."""
 
     def slope(self, direction: Tensor) -> Tensor:
-        if self.inputs is None:
-            return self.log_prob
-        return torch.autograd.grad(self._gradient, self._cotangent, direction)[0]
+        slopes: list[Tensor] = []
+        for i in range(len(self._sizes)):
+            if self._held is None:
+                output, self._attached = self._attached or self._forward(i), None
+                self._hold([output.log_prob], [torch.zeros_like(output.log_prob)])
+            assert self._held
+            with twice_differentiable():
+                slopes += torch.autograd.grad(*self._held, direction)
+            self._held = None
+        return self._join(slopes)
+
+    def _forward(self, i: int, *, autocast: bool = True) -> PolicyOutput:
+        with twice_differentiable():
+            return super()._forward(i, autocast=autocast)
+
+    def _backward(self, outputs: Sequence[Tensor], cotangents: Sequence[Tensor]) -> Tensor:
+        if self._may_hold:
+            return self._hold(outputs, cotangents)
+        with twice_differentiable():  # gradient checkpointing repeats the forward pass in here
+            return super()._backward(outputs, cotangents)
+
+    def _hold(self, outputs: Sequence[Tensor], cotangents: Sequence[Tensor]) -> Tensor:
+        leaf = cotangents[0].detach().requires_grad_()
+        with twice_differentiable():
+            gradient = self.parameters.gradient(outputs, [leaf, *cotangents[1:]], create_graph=True)
+        self._held = gradient, leaf
+        return gradient.detach()
 
 
 class CentralEstimator(Estimator):
-    """Central differences: two forward passes with no graph, under the same dropout masks."""
+    """Central differences: two full-precision passes with no graph, under one dropout mask."""
 
     # The perturbation's norm: small enough for the curvature, large enough for float32's rounding.
     radius = 1e-3
 
     @torch.no_grad()
     def slope(self, direction: Tensor) -> Tensor:
-        if self.inputs is None:
-            return self.log_prob
         norm: Tensor = direction.norm()
         step = direction / norm.masked_fill(norm == 0, 1) * self.radius
-        centre = self.parameters.vector()
-        ahead, behind = self._forward(centre + step), self._forward(centre - step)
-        return (ahead.log_prob - behind.log_prob) * (norm / (2 * self.radius))
+        return (self._log_prob_at(step) - self._log_prob_at(-step)) * (norm / (2 * self.radius))
+
+    def _log_prob_at(self, step: Tensor) -> Tensor:
+        with self.parameters.moved_by(step), without_tf32():
+            outputs = [self._forward(i, autocast=False) for i in range(len(self._sizes))]
+        return self._join([output.log_prob for output in outputs])
 
 
-ESTIMATORS: dict[str, type[Estimator]] = {"central": CentralEstimator, "exact": ExactEstimator}
-
-
-@contextmanager
-def without_cudnn() -> Iterator[None]:
-    """Avoid cuDNN, whose RNNs have no double backward, and no backward in evaluation mode."""
-    enabled, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
-    try:
-        yield
-    finally:
-        torch.backends.cudnn.enabled = enabled
-
-
-@contextmanager
-def plain_kernels() -> Iterator[None]:
-    """Use only kernels that have a double backward."""
-    with without_cudnn(), sdpa_kernel(SDPBackend.MATH):
-        yield
+def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
+    """Give the estimator that ``name`` stands for; ``auto`` is central unless bits are short."""
+    has_halves = any(p.dtype in (torch.bfloat16, torch.float16) for p in policy.parameters())
+    if name == "central" and has_halves:
+        raise InputError("estimator=central cannot resolve a step in 16-bit weights; use exact")
+    if name == "exact" or (name == "auto" and (has_halves or policy.mixed_precision)):
+        return ExactEstimator
+    return CentralEstimator

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-
 from rewardlearn.core.batch import Sample, Selection
 from rewardlearn.core.buffers import Buffer, Discovery
 from rewardlearn.core.objectives import Objective
-from rewardlearn.core.policy import Policy, without_dropout
+from rewardlearn.core.policy import Policy, predicting
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Context, Task, Trajectory
 
@@ -26,7 +24,7 @@ class Explorer:
         if not count or not contexts:
             return [[] for _ in contexts]
         seeds = [derive_seed(seed, context.id) for context in contexts]
-        with torch.no_grad(), without_dropout(self.policy):
+        with predicting(self.policy):
             return self.policy.sample(contexts, count, seeds)
 
     def discover(self, buffers: Sequence[Buffer], count: int, seed: int) -> list[Discovery]:

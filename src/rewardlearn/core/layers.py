@@ -1,7 +1,14 @@
-"""A layer that policies share."""
+"""Recurrent layers that policies share."""
 
 import torch
 from torch import Tensor, nn
+
+
+def run_rnn(rnn: nn.GRU | nn.LSTM, sequences: Tensor) -> Tensor:
+    """Give an RNN's outputs, outside autocast: there cuDNN picks float16, and oneDNN may fail."""
+    with torch.autocast(sequences.device.type, enabled=False):
+        outputs: Tensor = rnn(sequences.to(next(rnn.parameters()).dtype))[0]
+    return outputs
 
 
 class Bidirectional(nn.Module):
@@ -26,5 +33,5 @@ class Bidirectional(nn.Module):
         def reverse(tensor: Tensor) -> Tensor:
             return tensor.flatten(0, 1).index_select(0, rows).view(batch, steps, -1)
 
-        leftwards = reverse(self.leftwards(reverse(sequences))[0])
-        return torch.cat([self.rightwards(sequences)[0], leftwards], dim=-1)
+        leftwards = reverse(run_rnn(self.leftwards, reverse(sequences)))
+        return torch.cat([run_rnn(self.rightwards, sequences), leftwards], dim=-1)

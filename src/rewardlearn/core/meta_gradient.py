@@ -13,11 +13,11 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
-from torch.func import functional_call
 
 from rewardlearn.core.batch import Batch
-from rewardlearn.core.estimators import Estimator, without_cudnn
+from rewardlearn.core.kernels import without_cudnn
 from rewardlearn.core.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import Policy, without_dropout
 from rewardlearn.core.ranks import Ranks
 
@@ -28,6 +28,15 @@ def validation_loss(log_prob: Tensor, batch: Batch, kind: ValidationLoss) -> Ten
     """Sum ``-log P`` over the contexts of a batch of buffers, or the paper's ``-P``."""
     log_mass = batch.groups.logsumexp(log_prob, batch.in_buffer)
     return -(log_mass if kind == "log_prob" else log_mass.exp()).sum()
+
+
+def validation_gradient(policy: Policy[Any], batch: Batch, kind: ValidationLoss) -> Tensor:
+    """Return the flat gradient of `validation_loss`, without dropout."""
+    with without_dropout(policy), without_cudnn():
+        forward = TrainingPass(policy, batch)
+        log_prob = forward.log_prob.requires_grad_()
+        (slope,) = torch.autograd.grad(validation_loss(log_prob, batch, kind), log_prob)
+        return forward.gradient(-slope)
 
 
 def through_clipping(direction: Tensor, gradient: Tensor, max_norm: float | None) -> Tensor:
@@ -56,32 +65,21 @@ class LookAhead:
     clip_norm: float | None = None
     loss: ValidationLoss = "log_prob"
 
-    def influence(
-        self, estimator: Estimator, gradient: Tensor, validation: Batch, ranks: Ranks
+    def direction(
+        self, policy: Policy[Any], gradient: Tensor, validation: Batch, ranks: Ranks
     ) -> Tensor:
-        """Return ``-dL_val / dw``, for the weights that ``estimator.gradient`` was given.
+        """Return the vector along which the slope of ``log p_i`` is the influence ``-dL_val/dw_i``.
+
+        An influence is positive where more weight would lower the validation loss.
 
         Args:
-            estimator: This rank's training pass, with the policy not yet updated.
+            policy: The policy, not yet updated.
             gradient: The training gradient, summed over the ranks.
             validation: This rank's validation buffers.
             ranks: The ranks to sum the validation gradient over.
-
-        Returns:
-            ``[N]`` influences: positive where more weight would lower the validation loss.
         """
-        ahead = estimator.parameters.vector() - self.lr * clip_to_norm(gradient, self.clip_norm)
-        direction = ranks.sum(self._validation_gradient(estimator.policy, ahead, validation))
-        contexts = ranks.sum(direction.new_tensor(validation.groups.count)).clamp(min=1)
-        direction = through_clipping(direction / contexts, gradient, self.clip_norm)
-        return -self.lr * estimator.slope(direction)
-
-    def _validation_gradient(self, policy: Policy[Any], vector: Tensor, batch: Batch) -> Tensor:
-        if not batch:
-            return torch.zeros_like(vector)
-        vector = vector.detach().requires_grad_()
-        inputs = policy.collate(batch.contexts, batch.trajectories)
-        with without_dropout(policy), without_cudnn():
-            output = functional_call(policy, FlatParameters(policy).split(vector), (inputs,))
-            loss = validation_loss(output.log_prob, batch, self.loss)
-            return torch.autograd.grad(loss, vector)[0]
+        step = -self.lr * clip_to_norm(gradient, self.clip_norm)
+        with FlatParameters(policy).moved_by(step):
+            total = ranks.sum(validation_gradient(policy, validation, self.loss))
+        contexts = ranks.sum(total.new_tensor(validation.groups.count)).clamp(min=1)
+        return -self.lr * through_clipping(total / contexts, gradient, self.clip_norm)

@@ -1,6 +1,7 @@
 """A module's trainable parameters, and their gradients, as one flat vector."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,24 @@ class FlatParameters:
         """Overwrite the parameters."""
         for name, piece in self.split(vector).items():
             self.named[name].copy_(piece)
+
+    @contextmanager
+    def moved_by(self, step: Tensor) -> Iterator[None]:
+        """Add ``step`` to the parameters for the length of a block, then restore them exactly.
+
+        Unlike ``functional_call``, this lasts through the backward pass, where gradient
+        checkpointing reads the parameters again, and it keeps cuDNN's flat weights. Writing to
+        ``.data`` leaves a graph that was built before the block valid after it.
+        """
+        values = [p.data for p in self.named.values()]
+        before = [value.clone() for value in values]
+        try:
+            for value, piece in zip(values, self.split(step).values(), strict=True):
+                value.add_(piece)
+            yield
+        finally:
+            for value, original in zip(values, before, strict=True):
+                value.copy_(original)
 
     def split(self, vector: Tensor) -> dict[str, Tensor]:
         """View a vector in the parameters' shapes, by name."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -37,12 +37,28 @@ class Policy(nn.Module, ABC, Generic[ContextT]):
     """A distribution over trajectories, given a context.
 
     A constructor that names ``vocabulary`` is given the task's, or the checkpoint's.
+
+    Attributes:
+        micro_batch_size: The most trajectories that `forward` is given at once, if memory is short.
+        mixed_precision: Whether it is called under bfloat16 autocast. The run sets this.
     """
+
+    micro_batch_size: int | None = None
+    mixed_precision: bool = False
 
     @property
     def device(self) -> torch.device:
         """Where the parameters are."""
         return next(self.parameters()).device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type of the trainable parameters, which weights and scores have too."""
+        return next(p for p in self.parameters() if p.requires_grad).dtype
+
+    def autocast(self, enabled: bool = True) -> AbstractContextManager[Any]:
+        """Enter the policy's precision. Weights, rewards and gradients stay outside it."""
+        return torch.autocast(self.device.type, torch.bfloat16, enabled and self.mixed_precision)
 
     @abstractmethod
     def collate(
@@ -78,3 +94,10 @@ def without_dropout(module: nn.Module) -> Iterator[None]:
         yield
     finally:
         module.train(was_training)
+
+
+@contextmanager
+def predicting(policy: Policy[Any]) -> Iterator[None]:
+    """Sample or search: in the policy's precision, with neither gradients nor dropout."""
+    with torch.no_grad(), without_dropout(policy), policy.autocast():
+        yield

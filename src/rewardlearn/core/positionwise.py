@@ -61,7 +61,7 @@ class PositionwisePolicy(Policy[ContextT]):
         )
 
     def forward(self, inputs: Any) -> PolicyOutput:
-        log_prob = self.logits(inputs.contexts).log_softmax(-1)
+        log_prob = self._log_prob(inputs.contexts)
         _, positions, actions = log_prob.shape
         if inputs.longest > positions:
             raise ValueError(f"a trajectory has {inputs.longest} actions, of at most {positions}")
@@ -77,14 +77,14 @@ class PositionwisePolicy(Policy[ContextT]):
     def sample(
         self, contexts: Sequence[ContextT], count: int, seeds: Sequence[int]
     ) -> list[list[Trajectory]]:
-        log_prob = self.logits(contexts).log_softmax(-1)
+        log_prob = self._log_prob(contexts)
         positions = log_prob.shape[1]
         noise = uniform_noise(seeds, positions * count).view(len(contexts), positions, count)
         drawn = choose(log_prob, noise).transpose(1, 2).tolist()
         return [list(map(tuple, samples)) for samples in drawn]
 
     def beam_search(self, contexts: Sequence[ContextT], width: int) -> list[list[Hypothesis]]:
-        log_prob = self.logits(contexts).log_softmax(-1)
+        log_prob = self._log_prob(contexts)
         actions = log_prob.shape[-1]
         scores = log_prob.new_zeros(len(contexts), 1)
         beams = scores.new_zeros(len(contexts), 1, 0, dtype=torch.long)
@@ -97,3 +97,6 @@ class PositionwisePolicy(Policy[ContextT]):
             [Hypothesis(tuple(beam), score) for beam, score in zip(*row, strict=True)]
             for row in zip(beams.tolist(), scores.tolist(), strict=True)
         ]
+
+    def _log_prob(self, contexts: Sequence[ContextT]) -> Tensor:
+        return self.logits(contexts).log_softmax(-1, dtype=self.dtype)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import torch
 from torch import Tensor
 
 from rewardlearn.core.batch import Sample, Selection
@@ -28,7 +27,7 @@ class TopFilter:
     """Shows training the top of each buffer, ties and all. The buffers themselves stay whole."""
 
     def __init__(self, score: Callable[[Rows], Tensor], featurizer: Featurizer) -> None:
-        self._score, self._featurizer = torch.no_grad()(score), featurizer
+        self._score, self._featurizer = score, featurizer
         self._shortlists: dict[str, _Shortlist] = {}
 
     def shortlist(self, buffer: Buffer) -> Buffer:

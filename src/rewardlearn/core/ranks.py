@@ -1,21 +1,34 @@
-"""The few collective operations that training on several ranks needs."""
+"""The few collective operations that work on several ranks needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import torch
 from torch import Tensor, distributed
 
+from rewardlearn.errors import TrainingError
+
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
 class Ranks:
-    """This process's place among the ranks. With one rank, nothing is communicated."""
+    """This process's place among the ranks. With one rank, nothing is communicated.
+
+    Every rank must make the same calls in the same order.
+    """
 
     rank: int = 0
     world_size: int = 1
+
+    @property
+    def is_first(self) -> bool:
+        """Whether this is the rank that writes files and reports progress."""
+        return self.rank == 0
 
     def shard(self, items: Sequence[T]) -> Sequence[T]:
         """Take this rank's part of ``items``, which may be empty. Nothing is padded."""
@@ -25,13 +38,51 @@ class Ranks:
         """Add up a tensor over the ranks."""
         if self.world_size > 1:
             tensor = tensor.detach().clone()
-            distributed.all_reduce(tensor)
+            with self._in_contact():
+                distributed.all_reduce(tensor)
         return tensor
+
+    def any(self, flag: bool) -> bool:
+        """Say whether ``flag`` is true on some rank. No GPU is waited for."""
+        return flag if self.world_size == 1 else bool(self.sum(torch.tensor(int(flag))))
+
+    def wait(self) -> None:
+        """Return once every rank has come this far."""
+        self.any(False)
 
     def gather(self, items: list[T]) -> list[T]:
         """Join every rank's list, in the order of the ranks."""
-        if self.world_size == 1:
-            return items
-        parts: list[list[T]] = [[] for _ in range(self.world_size)]
-        distributed.all_gather_object(parts, items)
-        return list(chain.from_iterable(parts))
+        return list(chain.from_iterable(self._lists(items)))
+
+    def map(self, function: Callable[[Sequence[T]], Sequence[U]], items: Sequence[T]) -> list[U]:
+        """Apply ``function`` to each rank's shard, and give every rank all results, in order."""
+        joined: list[Any] = [None] * len(items)
+        for rank, part in enumerate(self._lists(list(function(self.shard(items))))):
+            joined[rank :: self.world_size] = part
+        return joined
+
+    def from_first(self, compute: Callable[[], T]) -> T:
+        """Call ``compute`` on the first rank alone, and give every rank the result."""
+        box: list[Any] = [compute() if self.is_first else None]
+        if self.world_size > 1:
+            with self._in_contact():
+                distributed.broadcast_object_list(box)
+        result: T = box[0]
+        return result
+
+    def _lists(self, items: list[T]) -> list[list[T]]:
+        parts = [items] * self.world_size
+        if self.world_size > 1:
+            with self._in_contact():
+                distributed.all_gather_object(parts, items)
+        return parts
+
+    @contextmanager
+    def _in_contact(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            raise TrainingError(
+                f"rank {self.rank} lost contact with another rank, whose own output has the cause "
+                f"({str(error).strip()[:200]})"
+            ) from error

@@ -28,6 +28,13 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Delete what killed writers left in ``folder``. No writer may be at work there."""
+    for partial in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            partial.unlink()
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace ``path`` with ``content``; text is written as UTF-8."""
     with atomic_writer(path) as file:

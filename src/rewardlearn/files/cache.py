@@ -5,10 +5,12 @@ import json
 import logging
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import filelock
 import platformdirs
 
 from rewardlearn.errors import InputError
@@ -24,6 +26,16 @@ def cache_dir() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("rewardlearn")
 
 
+@contextmanager
+def one_at_a_time(path: Path) -> Iterator[None]:
+    """Let one process make ``path`` while other ranks and jobs wait for it, if it can be locked."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(f"{path}.lock"))
+        yield
+
+
 def cached(name: str, compute: Callable[[], T]) -> T:
     """Read the JSON value stored as ``name``, or compute and store it.
 
@@ -31,6 +43,11 @@ def cached(name: str, compute: Callable[[], T]) -> T:
     gzip's checksum and is rebuilt.
     """
     path = cache_dir() / f"{name}.json.gz"
+    with one_at_a_time(path):
+        return _read_or_compute(path, compute)
+
+
+def _read_or_compute(path: Path, compute: Callable[[], T]) -> T:
     try:
         value: T = json.loads(gzip.decompress(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.archives import unpack
-from rewardlearn.files.cache import cache_dir
+from rewardlearn.files.cache import cache_dir, one_at_a_time
 from rewardlearn.files.jsonl import DataFile
 
 MAX_DEPTH = 3
@@ -51,9 +51,10 @@ def open_dataset(source: Path, names: Collection[str]) -> Dataset:
         raise InputError(f"cannot read the data at {source}: {error.strerror}") from error
     digest.update(repr(sorted(names)).encode())
     folder = cache_dir() / "unpacked" / digest.hexdigest()[:32]
-    if not _is_whole(folder):
+    with one_at_a_time(folder):
         try:
-            _unpack_atomically(source, names, folder)
+            if not _is_whole(folder):
+                _unpack_atomically(source, names, folder)
         except OSError as error:
             raise InputError(
                 f"cannot unpack {source} into {folder.parent}: {error.strerror}. "
@@ -64,7 +65,12 @@ def open_dataset(source: Path, names: Collection[str]) -> Dataset:
 
 def _listing(folder: Path) -> str:
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != ".listing")
-    return "".join(f"{path.relative_to(folder)} {path.stat().st_size}\n" for path in files)
+    return "".join(f"{path.relative_to(folder)} {_digest(path)}\n" for path in files)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
 
 
 def _is_whole(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
-from rewardlearn.files.cache import cache_dir
+from rewardlearn.files.cache import cache_dir, one_at_a_time
 from rewardlearn.progress import progress_bar
 
 TIMEOUT_SECONDS = 30
@@ -26,8 +26,13 @@ def git_blob_id(content: bytes) -> str:
 def download(url: str, name: str, is_intact: Callable[[bytes], bool]) -> Path:
     """Return the cached file ``name``, fetching it from ``url`` unless it ``is_intact``."""
     path = cache_dir() / "downloads" / name
-    if path.is_file() and is_intact(path.read_bytes()):
-        return path
+    with one_at_a_time(path):
+        if not (path.is_file() and is_intact(path.read_bytes())):
+            _download(url, path, is_intact)
+    return path
+
+
+def _download(url: str, path: Path, is_intact: Callable[[bytes], bool]) -> None:
     log.info("Downloading %s", url)
     try:
         content = _fetch(url)
@@ -39,7 +44,6 @@ def download(url: str, name: str, is_intact: Callable[[bytes], bool]) -> Path:
             f"pass it as data_path=FILE (or --data-path FILE), or save it as {path}"
         ) from error
     write_atomically(path, content)
-    return path
 
 
 def _fetch(url: str) -> bytes:

@@ -1,6 +1,7 @@
 """The checkpoint file: plain containers and tensors, so it loads without unpickling code."""
 
 import io
+import zipfile
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +23,9 @@ class Progress:
         stage: The position of the current stage in the method. The last stage stays current.
         step: The policy updates made in that stage.
         optimizers: That stage's optimizer states.
+        sums: The total and the count of each training metric since the last validation.
+        skipped: The updates of the ``policy`` and the ``reward`` that were not finite.
+        skipped_in_a_row: Those of them since the last one that was.
         best_step: The step of the last stage with the best validation accuracy.
         best: The validation metrics at that step.
         history: The rows of ``metrics.csv``.
@@ -32,6 +36,9 @@ class Progress:
     stage: int = 0
     step: int = 0
     optimizers: list[dict[str, Any]] = field(default_factory=list)
+    sums: dict[str, list[float]] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+    skipped_in_a_row: dict[str, int] = field(default_factory=dict)
     best_step: int | None = None
     best: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, float | str]] = field(default_factory=list)
@@ -78,7 +85,7 @@ class Checkpoint:
     def read(cls, path: Path) -> Self:
         """Load a checkpoint, refusing by name one that is damaged or too new."""
         try:
-            stored = torch.load(path, map_location="cpu", weights_only=True)
+            stored = _load(path)
             if stored["format"] > FORMAT:
                 raise InputError(
                     f"it has format {stored['format']}, and this release reads up to {FORMAT}"
@@ -97,3 +104,12 @@ class Checkpoint:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         except Exception as error:  # torch.load has no error type of its own
             raise InputError(f"{path} is damaged, or is not a rewardlearn checkpoint") from error
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        # torch.load skips the archive's checksums, and so would take a flipped bit for a weight.
+        if (member := zipfile.ZipFile(file).testzip()) is not None:
+            raise zipfile.BadZipFile(member)
+        file.seek(0)
+        return torch.load(file, map_location="cpu", weights_only=True)

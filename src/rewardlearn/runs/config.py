@@ -75,6 +75,7 @@ class ExplorationConfig(Section):
     start_samples: PositiveCount = 64
     grow: bool = True
     samples: PositiveCount = 1
+    every: PositiveCount = 1
     capacity: PositiveCount = 32
 
 
@@ -92,7 +93,8 @@ class TrainerConfig(Section):
     accelerator: Literal["cpu", "cuda", "gpu"] = "cpu"
     devices: PositiveCount = 1
     num_nodes: PositiveCount = 1
-    precision: Literal["32-true", "64-true"] = "32-true"
+    precision: Literal["32-true", "64-true", "bf16-mixed"] = "32-true"
+    accumulate_grad_batches: PositiveCount = 1
 
 
 class LoggerConfig(Section):
@@ -122,7 +124,7 @@ class Config(Section):
     features: list[Part] = []
     weighting: str = "none"
     contrastive: bool = False
-    estimator: Literal["central", "exact"] = "central"
+    estimator: Literal["auto", "central", "exact"] = "auto"
     meta_split: Annotated[float, Field(ge=0, lt=1)] = 0.0
     batch_size: PositiveCount = 64
     entropy: Amount = 0.0

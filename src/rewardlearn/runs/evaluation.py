@@ -1,11 +1,12 @@
 """Predict with a policy, and count what the verifier accepts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rewardlearn.core.policy import Policy
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.task import Context, Task, Trajectory
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.progress import progress_bar
@@ -66,10 +67,14 @@ class Evaluation:
         """The predictions that equal the gold trajectory."""
         return Score.of([prediction.matches_gold for prediction in self.predictions])
 
+    def sums(self) -> dict[str, tuple[float, int]]:
+        """Give the total and the count of each metric, for ranks to add up."""
+        scores = {"accuracy": self.score, "gold_match": self.gold_score}
+        return {name: (score.correct, score.total) for name, score in scores.items()}
+
     def metrics(self) -> dict[str, float]:
         """Give ``accuracy`` and ``gold_match``, each where it is defined."""
-        shares = {"accuracy": self.score.accuracy, "gold_match": self.gold_score.accuracy}
-        return {name: share for name, share in shares.items() if share is not None}
+        return {name: total / count for name, (total, count) in self.sums().items() if count}
 
     def write(self, path: str | Path) -> None:
         """Write the predictions in the task's official format."""
@@ -100,12 +105,19 @@ def evaluate(
     task: Task[Any],
     contexts: Sequence[Context],
     config: EvaluationConfig,
+    ranks: Ranks = Ranks(),  # noqa: B008
 ) -> Evaluation:
-    """Predict for any number of contexts."""
-    predictions: list[Prediction] = []
-    with progress_bar("evaluate", len(contexts)) as bar:
-        for start in range(0, len(contexts), config.batch_size):
-            batch = contexts[start : start + config.batch_size]
-            predictions += predict(policies, task, batch, config.beam)
-            bar.update(len(batch))
-    return Evaluation(task, predictions)
+    """Predict for any number of contexts, each on one of the ``ranks``."""
+
+    def outcomes(shard: Sequence[Context]) -> list[Prediction]:
+        predictions: list[Prediction] = []
+        with progress_bar("evaluate", len(shard)) as bar:
+            for start in range(0, len(shard), config.batch_size):
+                batch = shard[start : start + config.batch_size]
+                predictions += predict(policies, task, batch, config.beam)
+                bar.update(len(batch))
+        # A context may hold a whole table, which the other ranks have already.
+        return [replace(each, context=Context(each.context.id)) for each in predictions]
+
+    pairs = zip(contexts, ranks.map(outcomes, contexts), strict=True)
+    return Evaluation(task, [replace(each, context=context) for context, each in pairs])

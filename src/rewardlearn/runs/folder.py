@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import time
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,8 +109,6 @@ class RunFolder:
 
     def check_unused(self) -> None:
         """Refuse to start afresh where that would overwrite something of value."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"run_dir {self.path} is a file, not a folder")
         if self.results.exists() or self.trials.exists():
             raise InputError(
                 f"{self.path} holds a run's results or trials, but no checkpoints/last.ckpt to "
@@ -142,19 +141,9 @@ class RunFolder:
 
 
 def default_run_dir(config: Config) -> Path:
-    """Name a new folder under ``runs/`` after the task, the method, the seed and the time."""
-    if not is_first_rank() and "REWARDLEARN_RUN_DIR" in os.environ:
-        return Path(os.environ["REWARDLEARN_RUN_DIR"])
+    """Name a folder under ``runs/``: a new one, or under SLURM the one that a requeue finds."""
     task, method = (part.name.split(":")[-1].split()[0] for part in (config.task, config.method))
-    stem = f"{task.split('.')[-1]}-{method}-seed{config.seed}-{time.strftime('%Y%m%d-%H%M%S')}"
-    path = Path("runs", f"{stem}-{secrets.token_hex(2)}").resolve()  # jobs may start together
-    # Lightning starts the other ranks by running the same command again.
-    os.environ["REWARDLEARN_RUN_DIR"] = str(path)
-    return path
-
-
-def is_first_rank() -> bool:
-    """Say whether this is the process that writes, even before the ranks have met."""
-    if "RANK" in os.environ:
-        return os.environ["RANK"] == "0"
-    return all(os.environ.get(k, "0") == "0" for k in ("LOCAL_RANK", "NODE_RANK", "SLURM_PROCID"))
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # jobs may start together
+    if job := os.environ.get("SLURM_JOB_ID"):
+        stamp = f"job{job}-{zlib.crc32(config.model_dump_json().encode()):08x}"
+    return Path("runs", f"{task.split('.')[-1]}-{method}-seed{config.seed}-{stamp}").resolve()

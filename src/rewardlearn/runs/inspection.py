@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from rewardlearn.core.batch import Selection, make_batch
 from rewardlearn.core.buffers import Buffer
-from rewardlearn.core.estimators import ESTIMATORS
+from rewardlearn.core.estimators import choose_estimator
 from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.policy import without_dropout
 from rewardlearn.core.ranks import Ranks
@@ -79,11 +78,10 @@ def _log_prob_and_influence(run: Run, buffers: Sequence[Buffer]) -> tuple[Tensor
         for some in (buffers, solved)
     )
     with without_dropout(policy):
-        forward = ESTIMATORS[run.config.estimator](policy, batch, seed=0)
-        nothing = torch.zeros_like(forward.log_prob)
-        gradient = forward.gradient(nothing, nothing)
+        forward = choose_estimator(run.config.estimator, policy)(policy, batch)
         look_ahead = LookAhead(meta.lookahead_lr, None, meta.loss)
-        return forward.log_prob, look_ahead.influence(forward, gradient, validation, Ranks())
+        direction = look_ahead.direction(policy, forward.parameters.zeros(), validation, Ranks())
+        return forward.log_prob, forward.slope(direction)
 
 
 def _examples(run: Run) -> list[Buffer]:

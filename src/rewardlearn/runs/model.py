@@ -1,6 +1,7 @@
 """What a run learns: a policy, and a reward over features."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,11 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.policy import Policy
 from rewardlearn.core.rewards import Reward
 from rewardlearn.core.seeding import derive_seed, seeded
 from rewardlearn.core.task import Task
-from rewardlearn.errors import InputError
+from rewardlearn.errors import InputError, TrainingError
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config
 
@@ -47,11 +49,39 @@ class Model:
             policy, reward = policy.double(), reward and reward.double()
         return cls(vocabulary, policy, featurizer, reward)
 
+    @classmethod
+    def restore(cls, config: Config, catalog: Catalog, state: dict[str, Any], source: Path) -> Self:
+        """Construct the model of a `state` that was read from ``source``."""
+        model = cls.build(config, catalog, state["vocabulary"])
+        model.load_state(state, source)
+        return model
+
     def score(self, features: Tensor | Rows) -> Tensor:
         """Map ``[N, F]`` features to ``[N]`` scores beside the policy; zeros with no reward."""
-        rows = torch.as_tensor(features).to(next(self.policy.parameters()))
-        score: Tensor = self.reward(rows) if self.reward else rows.new_zeros(len(rows))
-        return score
+        return _score(
+            self.reward, torch.as_tensor(features).to(self.policy.device, self.policy.dtype)
+        )
+
+    def host_scorer(self) -> Callable[[Rows], Tensor]:
+        """Copy the reward as it stands to the host, to score buffer by buffer with no GPU wait."""
+        reward, dtype = copy.deepcopy(self.reward), self.policy.dtype
+        if reward:
+            reward.cpu().requires_grad_(False)
+        return lambda rows: _score(reward, torch.from_numpy(rows).to(dtype))
+
+    def to(self, device: torch.device) -> None:
+        """Move the policy and the reward."""
+        for module in filter(None, (self.policy, self.reward)):
+            module.to(device)
+
+    def check_finite(self) -> None:
+        """Refuse weights that must not reach a checkpoint."""
+        for module in filter(None, (self.policy, self.reward)):
+            if not FlatParameters(module).vector().isfinite().all():
+                raise TrainingError(
+                    f"the weights of {type(module).__name__} are not finite, so they are not "
+                    "saved. Any earlier checkpoint is intact; try a lower learning rate."
+                )
 
     def reward_weights(self) -> dict[str, float]:
         """Give the reward's weights by name."""
@@ -78,6 +108,11 @@ class Model:
             load_parameters(self.reward, state["reward"], source)
         self.featurizer.mean = np.array(state["feature_mean"], np.float32)
         self.featurizer.scale = np.array(state["feature_scale"], np.float32)
+
+
+def _score(reward: Reward | None, rows: Tensor) -> Tensor:
+    score: Tensor = reward(rows) if reward else rows.new_zeros(len(rows))
+    return score
 
 
 def snapshot(module: nn.Module) -> dict[str, Tensor]:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import torch
-
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.ranking import tie_margin
 from rewardlearn.core.seeding import derive_seed
@@ -17,17 +15,16 @@ from rewardlearn.runs.settings import overrides
 FORMAT = 1
 
 
-@torch.no_grad()
 def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float | None:
     """Measure how often the reward alone ranks gold first in a buffer that holds it.
 
     Ties are split, so with no reward this is the level of chance.
     """
-    shares = []
+    shares, score_of = [], model.host_scorer()
     for buffer in buffers:
         gold = task.gold(buffer.context)
         if gold is not None and gold in buffer:
-            scores = model.score(buffer.features()).tolist()
+            scores = score_of(buffer.features()).tolist()
             threshold = max(scores) - tie_margin(max(scores))
             first = [score >= threshold for score in scores]
             shares.append(first[buffer.trajectories.index(gold)] / sum(first))
@@ -61,5 +58,6 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "test": test.metrics(),
         "reward": reward,
         "buffers": {"train": run.train.statistics(), "val": run.val.statistics()},
+        "skipped": run.progress.skipped,
         "stages": run.progress.notes,
     }

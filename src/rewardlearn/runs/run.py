@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import SPLITS, Task
 from rewardlearn.files.atomic import write_atomically
@@ -19,7 +20,7 @@ from rewardlearn.runs.buffer_file import BufferWriter
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
-from rewardlearn.runs.folder import RunFolder, is_first_rank
+from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.tracking import Tracker
 
@@ -40,6 +41,7 @@ class Run:
         initial_policy: The policy's state before any stage.
         progress: How far it has come.
         started: The value of ``time.monotonic`` at which it began, less any breaks.
+        ranks: The processes that share the work. Each has the whole of this state.
         tracker: Where it reports to.
     """
 
@@ -52,7 +54,8 @@ class Run:
     val: Buffers
     initial_policy: dict[str, Tensor]
     progress: Progress
-    started: float
+    started: float = field(default_factory=time.monotonic)
+    ranks: Ranks = field(default_factory=Ranks)
     tracker: Tracker = field(default_factory=Tracker)
     _write_buffers: BufferWriter = field(default_factory=BufferWriter, init=False)
 
@@ -99,6 +102,7 @@ class Run:
         progress = self.progress
         sections: dict[str, Mapping[str, float]] = {
             "train": train,
+            "skipped": progress.skipped,
             "val": val,
             "buffers": self.train.statistics(),
             "reward": self.model.reward_weights(),
@@ -106,6 +110,7 @@ class Run:
         row: dict[str, float | str] = {"stage": self.stage, "step": progress.step}
         row |= {f"{name}/{k}": v for name, section in sections.items() for k, v in section.items()}
         progress.history.append(row)
+        progress.sums = {}
         # Of equals the later wins: a small validation set ties often while training still helps.
         is_best = self.in_last_stage and val["accuracy"] >= progress.best.get("accuracy", 0)
         if is_best:
@@ -115,7 +120,8 @@ class Run:
 
     def save(self, *, as_best: bool = False) -> None:
         """Write the checkpoint to continue from."""
-        if not is_first_rank():
+        self.model.check_finite()
+        if not self.ranks.is_first:
             return
         self.progress.seconds = self.seconds
         buffers = zlib.compress(self._write_buffers(chain(self.train, self.val)), level=1)
@@ -123,7 +129,7 @@ class Run:
         content = Checkpoint(
             self.config, self.fingerprints, self.model.state(), buffers, self.progress, initial
         ).to_bytes()
-        # last.ckpt goes last: a run that dies before it repeats these steps and these writes.
+        # A run that dies between these writes continues from the best checkpoint, as the later.
         if as_best:
             write_atomically(self.folder.best, content)
         if self.progress.history:

@@ -26,4 +26,15 @@ class Stage(ABC):
 
     @abstractmethod
     def __call__(self, run: "Run") -> None:
-        """Do the work. The run is saved afterwards, so a finished stage is never repeated."""
+        """Do the work. The run is saved afterwards, so a finished stage is never repeated.
+
+        Every rank calls this, and must come to the same state; see ``run.ranks``.
+        """
+
+
+def build_stages(config: "Config", catalog: "Catalog") -> list[Stage]:
+    """Construct a method's stages, and have each check the settings."""
+    stages = [catalog.build("stage", config.stages[label]) for label in config.method.stages]
+    for stage in stages:
+        stage.check(config, catalog)
+    return stages

@@ -24,6 +24,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     for label, notes in results["stages"].items():
         cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in notes.items())
         lines.append(f"  {label}: {', '.join(cells)}")
+    for part, count in results["skipped"].items():
+        lines.append(f"  {count:,} updates of the {part} were not finite, and were skipped")
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if unsolved := run.unsolved():
         lines += [f"{run.folder.unsolved.name} lists those of train and val, such as"]

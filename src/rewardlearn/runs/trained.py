@@ -87,15 +87,21 @@ def load_run(
         data_path: Where the task's data is, if it has moved.
         objects: Any parts that were given to `train` as instances, in the same order.
     """
-    path, catalog = best_checkpoint(run_dir), Catalog(objects)
+    return open_run(run_dir, Catalog(objects), data_path)
+
+
+def open_run(
+    run_dir: str | Path, catalog: Catalog, data_path: str | Path | None = None
+) -> TrainedRun:
+    """Do what `load_run` does, with the parts of a ``catalog``."""
+    path = best_checkpoint(run_dir)
     checkpoint = Checkpoint.read(path)
     config = checkpoint.config
     if data_path is not None:
         if "data_path" not in catalog.parameters("task", config.task.name):
             raise InputError(f"a data path is given, but task {config.task.name} reads no data")
         config = config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
-    model = Model.build(config, catalog, checkpoint.model["vocabulary"])
-    model.load_state(checkpoint.model, path)
+    model = Model.restore(config, catalog, checkpoint.model, path)
     model.policy.eval()
     return TrainedRun(config, RunFolder(path.parent.parent), build_task(config, catalog), model)
 

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-
-from rewardlearn.core.policy import Hypothesis, Policy, without_dropout
+from rewardlearn.core.policy import Hypothesis, Policy, predicting
 from rewardlearn.core.task import Context, Task, Trajectory
 
 
@@ -24,7 +22,7 @@ def beams_of(
     policy: Policy[Any], contexts: Sequence[Context], width: int
 ) -> list[list[Hypothesis]]:
     """Run beam search for use, not for training."""
-    with torch.no_grad(), without_dropout(policy):
+    with predicting(policy):
         return policy.beam_search(contexts, width) if contexts else []
 
 

@@ -29,7 +29,7 @@ class WandbTracker(Tracker):
 
     def __init__(self, wandb: Any, run: Any, folder: RunFolder) -> None:
         self._wandb, self._run, self._folder = wandb, run, folder
-        for section in ("train", "val", "buffers", "reward"):
+        for section in ("train", "skipped", "val", "buffers", "reward"):
             run.define_metric(f"{section}/*", step_metric="updates")
         run.define_metric("trial/*", step_metric="trial/number")
 

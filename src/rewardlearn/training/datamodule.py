@@ -10,7 +10,6 @@ from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
 from rewardlearn.core.buffers import Buffer, Buffers
-from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.runs.run import Run
 
@@ -30,14 +29,18 @@ class Step:
 
     Attributes:
         number: The update's position in its stage, from zero.
-        train: This rank's training buffers.
+        train: This rank's training buffers, in one list for each batch that is accumulated.
         val: This rank's validation buffers, for a meta step.
+        explored_train: This rank's training buffers to sample for now.
+        explored_val: The same for a meta step's validation buffers.
         size: The number of training contexts on all ranks.
     """
 
     number: int
-    train: Sequence[Buffer]
+    train: Sequence[Sequence[Buffer]]
     val: Sequence[Buffer]
+    explored_train: Sequence[Buffer]
+    explored_val: Sequence[Buffer]
     size: int
 
 
@@ -57,20 +60,22 @@ class Batches:
             self._pass = current
         return [self._buffers[i] for i in self._batches[position].tolist()]
 
+    def window(self, number: int, every: int) -> list[Buffer]:
+        """At every ``every``-th batch, list the buffers from there up to the next such batch."""
+        numbers = () if number % every else range(number, number + every)
+        return list({buffer.context.id: buffer for n in numbers for buffer in self[n]}.values())
+
 
 class BufferDataModule(LightningDataModule):
     """Gives the steps from the run's current one up to the next validation."""
 
     def __init__(self, run: Run, steps: int) -> None:
         super().__init__()
-        self._run, self._steps = run, steps
-        self._train = Batches(run.train, run.config.batch_size, run.seed("train order"))
+        self._run, self._steps, self._ranks = run, steps, run.ranks
+        self._accumulated = run.config.trainer.accumulate_grad_batches
+        size = run.config.batch_size * self._accumulated
+        self._train = Batches(run.train, size, run.seed("train order"))
         self._val = Batches(run.val, run.config.meta.batch_size, run.seed("val order"))
-
-    @property
-    def _ranks(self) -> Ranks:
-        assert self.trainer is not None
-        return Ranks(self.trainer.global_rank, self.trainer.world_size)
 
     def train_dataloader(self) -> DataLoader[Any]:
         start, every = self._run.progress.step, self._run.config.evaluation.every
@@ -86,5 +91,14 @@ class BufferDataModule(LightningDataModule):
         return DataLoader(batches, batch_size=None)
 
     def _step(self, number: Any) -> Sealed[Step]:
-        train, val = self._train[number], self._val[number // self._run.config.meta.every]
-        return Sealed(Step(number, self._ranks.shard(train), self._ranks.shard(val), len(train)))
+        config, shard = self._run.config, self._ranks.shard
+        meta_number, train = number // config.meta.every, self._train[number]
+        step = Step(
+            number,
+            [shard(train)[i :: self._accumulated] for i in range(self._accumulated)],
+            shard(self._val[meta_number]),
+            shard(self._train.window(number, config.exploration.every)),
+            shard(self._val.window(meta_number, config.exploration.every)),
+            size=len(train),
+        )
+        return Sealed(step)

@@ -4,14 +4,14 @@ import torch
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
-from rewardlearn.core.estimators import ESTIMATORS
+from rewardlearn.core.estimators import choose_estimator
 from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import Objective
 from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.rewards import Reward
 from rewardlearn.runs.run import Run
 from rewardlearn.training.datamodule import Sealed, Step
-from rewardlearn.training.policy_module import PolicyModule
+from rewardlearn.training.policy_module import PolicyModule, take_step
 
 
 class MeRLModule(PolicyModule):
@@ -24,7 +24,7 @@ class MeRLModule(PolicyModule):
     ) -> None:
         super().__init__(run, objective, steps, lr)
         config = run.config
-        self.meta_lr, self.estimator = meta_lr, ESTIMATORS[config.estimator]
+        self.meta_lr, self.estimator = meta_lr, choose_estimator(config.estimator, self.policy)
         self.look_ahead = LookAhead(
             config.meta.lookahead_lr, config.optimizer.clip_norm, config.meta.loss
         )
@@ -36,29 +36,22 @@ class MeRLModule(PolicyModule):
             return
 
         # Explore, and weigh the training trajectories under the current reward.
-        batch, features, found = self.collect(step)
-        forward = self.estimator(self.policy, batch, self.dropout_seed(step))
-        weight = self.weigh(forward, batch, features, step)
-        gradient = self.policy_gradient(forward, batch, weight, step)
+        descent = self.descend(step, self.estimator)
 
         # Look one step ahead, and follow each trajectory's influence back to the reward.
         validation = self.collect_validation(step)
-        influence = self.look_ahead.influence(forward, gradient, validation, self.ranks)
-        reward_gradient = self.ranks.sum(
-            FlatParameters(self.reward).gradient([weight], [-influence])
-        )
+        direction = self.look_ahead.direction(self.policy, descent.gradient, validation, self.ranks)
+        harms = [-forward.slope(direction) for forward in descent.passes]
+        gradient = self.ranks.sum(FlatParameters(self.reward).gradient(descent.weights, harms))
 
         # Both updates come last, because the influence is taken at the old parameters.
-        self.descend(self.trainer.optimizers[1], self.reward, reward_gradient, step)
-        self.update_policy(gradient, step)
-        self.remember(self.run.train, found)
+        self.update_policy(descent, step)
+        if self.is_usable(gradient, "reward", step):
+            take_step(self.trainer.optimizers[1], self.reward, gradient)
 
     def collect_validation(self, step: Step) -> Batch:
         """Explore the step's validation contexts, and batch those that have a success."""
-        if (exploration := self.run.config.exploration).grow:
-            seed = self.run.seed("explore", step.number)
-            found = self.run.explorer.discover(step.val, exploration.samples, seed)
-            self.remember(self.run.val, found)
+        self.remember(self.run.val, self.discover(step.explored_val, step))
         return make_batch([Selection(buffer) for buffer in step.val], self.device)
 
     def make_optimizers(self) -> list[Optimizer]:

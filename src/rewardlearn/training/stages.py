@@ -3,6 +3,7 @@
 import random
 
 from rewardlearn.core.contrastive import fit_contrastive, gather_contrasts
+from rewardlearn.core.estimators import choose_estimator
 from rewardlearn.core.objectives import Objective
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
@@ -48,7 +49,9 @@ class ContrastiveStage(Stage):
         buffers = [buffer for buffer in run.train if buffer]
         buffers = random.Random(run.seed()).sample(buffers, min(self.contexts, len(buffers)))
         featurizer, seed = run.model.featurizer, run.seed("failures")
-        contrasts = gather_contrasts(buffers, run.explorer, featurizer, self.failures, seed)
+        contrasts = gather_contrasts(
+            buffers, run.explorer, featurizer, self.failures, seed, run.ranks
+        )
         fit_contrastive(run.model.reward, contrasts, self.steps, self.lr)
 
 
@@ -117,6 +120,9 @@ class TrainStage(Stage):
                 f"the objective {type(objective).__name__} has no meta-gradient. "
                 "Use it with method=frozen."
             )
+
+    def check_run(self, run: Run) -> None:
+        choose_estimator(run.config.estimator, run.model.policy)
 
     def __call__(self, run: Run) -> None:
         # Lightning takes seconds to import, which a mistake in the config should not wait for.

@@ -12,7 +12,9 @@ from rewardlearn import registry
 from rewardlearn.core.batch import Selection, make_batch
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import without_dropout
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.errors import InputError, TrainingError, unknown
 from rewardlearn.runs.checkpoint import Progress
 from rewardlearn.runs.evaluation import evaluate
@@ -41,7 +43,7 @@ def _log_mass(run: Run, buffers: Sequence[Buffer]) -> Tensor:
     with without_dropout(policy):
         for start in range(0, len(solved), size):
             batch = make_batch(solved[start : start + size], policy.device)
-            log_prob = policy(policy.collate(batch.contexts, batch.trajectories)).log_prob
+            log_prob = TrainingPass(policy, batch).log_prob
             masses.append(batch.groups.logsumexp(log_prob, batch.in_buffer))
     return torch.cat(masses)
 
@@ -69,6 +71,7 @@ class Trial:
 
     A trial starts from the run's policy as it now is, so a stage before the search is a warm
     start. If that policy is untrained, each seed has its own. The data and features are shared.
+    It runs on the calling rank alone.
 
     Args:
         run: The run, whose objective, weighting and optimizer are used.
@@ -94,12 +97,10 @@ class Trial:
     def __call__(self, parameters: Sequence[float], seed: int) -> float:
         """Return the metric after training under the reward with these flat ``parameters``."""
         run, before = self._run, self._reward.vector()
-        trainer = run.config.trainer.model_copy(update={"devices": 1, "num_nodes": 1})
-        config = run.config.model_copy(update={"seed": seed, "trainer": trainer})
+        config = run.config.model_copy(update={"seed": seed})
         train = run.train.copy() if config.exploration.grow else run.train
-        trial = replace(
-            run, config=config, train=train, progress=Progress(stage=run.progress.stage)
-        )
+        progress = Progress(stage=run.progress.stage)
+        trial = replace(run, config=config, train=train, progress=progress, ranks=Ranks())
         objective = run.catalog.build("objective", config.objective)
         try:
             self._reward.load(before.new_tensor(parameters))

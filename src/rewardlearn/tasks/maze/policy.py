@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rewardlearn.core.layers import Bidirectional
+from rewardlearn.core.layers import Bidirectional, run_rnn
 from rewardlearn.core.positionwise import PositionwisePolicy
 from rewardlearn.errors import check_range
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
@@ -43,7 +43,7 @@ class MazePolicy(PositionwisePolicy[Instruction]):
         padding = torch.from_numpy(~present).to(self.device)
 
         memory = self.encoder(self.words(torch.from_numpy(words).to(self.device)), padding)
-        states, _ = self.decoder(self.positions.weight[None, : contexts[0].max_moves])
+        states = run_rnn(self.decoder, self.positions.weight[None, : contexts[0].max_moves])
         states = states.expand(len(contexts), -1, -1)
         attention = (states @ memory.mT).masked_fill(padding[:, None], -math.inf).softmax(-1)
         logits: Tensor = self.output(torch.cat([states, attention @ memory], dim=-1))

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from rewardlearn.errors import TrainingError
 from rewardlearn.files.cache import cached
+from rewardlearn.processes import exit_with_parent
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import digest
 from rewardlearn.tasks.tables.expression import Answer, Program
@@ -87,6 +88,7 @@ _adopted: list[_Job] = []
 
 
 def _adopt(job: _Job) -> None:
+    exit_with_parent()
     _adopted.append(job)
 
 

@@ -180,7 +180,7 @@ class GrammarPolicy(Policy[Question]):
 
     def _log_prob(self, reading: Reading, states: Tensor, choices: Choices) -> Tensor:
         logits = self.logits(reading, states, choices)
-        return logits.masked_fill(choices.illegal, -math.inf).log_softmax(-1)
+        return logits.masked_fill(choices.illegal, -math.inf).log_softmax(-1, dtype=self.dtype)
 
     def _batch(self, questions: Sequence[Question]) -> tuple[Sequence[Spelling], QuestionBatch]:
         for question in questions:

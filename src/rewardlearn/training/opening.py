@@ -1,0 +1,77 @@
+"""Open a run on one rank: meet the others, claim the folder, and start or continue."""
+
+import gc
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.checkpoint import Checkpoint
+from rewardlearn.runs.claim import claimed
+from rewardlearn.runs.config import Config
+from rewardlearn.runs.folder import RunFolder, default_run_dir
+from rewardlearn.runs.restoring import restore_run
+from rewardlearn.runs.run import Run
+from rewardlearn.training.cluster import Place, join
+from rewardlearn.training.filling import fill_run
+from rewardlearn.training.preparation import new_run
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
+    """Yield the run that ``config`` describes, with its buffers filled. Nothing is saved yet."""
+    started, (ranks, device) = time.monotonic(), join(place)
+    folder = RunFolder(ranks.from_first(lambda: Path(config.run_dir or default_run_dir(config))))
+    with claimed(folder) if ranks.is_first else nullcontext(), _long_lived_objects():
+        checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
+        if checkpoint:
+            run = restore_run(checkpoint, config, catalog, folder, folder.last)
+            log.info(
+                "Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage
+            )
+        else:
+            run = new_run(config, catalog, folder)
+        run.ranks, run.started = ranks, started - run.progress.seconds
+        run.model.to(device)
+        run.model.policy.mixed_precision = config.trainer.precision == "bf16-mixed"
+        if not checkpoint:
+            fill_run(run)
+        del checkpoint
+        gc.freeze()
+        gc.enable()
+        yield run
+
+
+def _latest_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
+    """Read the checkpoint to continue from, if the folder has one and ``config`` continues it."""
+    if not folder.last.exists():
+        folder.check_unused()
+        return None
+    last = Checkpoint.read(folder.last)
+    in_last_stage = last.progress.stage == len(last.config.method.stages) - 1
+    folder.check_continues(last.config, config, in_last_stage=in_last_stage)
+    if last.progress.best_step is None and not folder.best.exists():
+        return last
+    best = Checkpoint.read(folder.best)  # a fault in it must not wait for the end of training
+    if len(best.progress.history) <= len(last.progress.history):
+        return last
+    folder.write_metrics(best.progress.history)
+    write_atomically(folder.last, folder.best.read_bytes())
+    return best
+
+
+@contextmanager
+def _long_lived_objects() -> Iterator[None]:
+    """Keep the garbage collector from walking a data set's millions of objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        (gc.enable if was_enabled else gc.disable)()

@@ -1,0 +1,180 @@
+"""Kills, signals, full disks and numbers that are not finite."""
+
+import errno
+import itertools
+import json
+import multiprocessing
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+import rewardlearn
+from rewardlearn.runs.checkpoint import Checkpoint
+from rewardlearn.runs.claim import claimed
+from rewardlearn.runs.folder import RunFolder
+from tests.faulty import TOY
+from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, TablePolicy, same_weights
+
+STAGED = {
+    "task": TINY_MAZE,
+    "batch_size": 5,
+    "steps": 9,
+    "objective": "mapo",
+    "exploration": {"grow": True},
+    "evaluation": {"every": 2},
+    "method": {"name": "merl", "stages": ["contrastive", "first", "restart", "train"]},
+    "stages": {"first": {"name": "train", "steps": 5}, "contrastive": {"steps": 5}},
+}
+
+
+def same_run(one, other):
+    def content(folder):
+        results = json.loads(Path(folder, "results.json").read_text()) | {"seconds": 0}
+        results["overrides"] = []
+        return results, Path(folder, "metrics.csv").read_text()
+
+    return same_weights(Path(one), Path(other)) and content(one) == content(other)
+
+
+def train_until_killed(writes):
+    """Die in the middle of a write, after ``writes`` whole ones."""
+    count = itertools.count()
+    os.fsync = lambda _: next(count) == writes and os.kill(os.getpid(), signal.SIGKILL)
+    rewardlearn.train(**STAGED, run_dir="broken")
+
+
+def test_a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one():
+    rewardlearn.train(**STAGED, run_dir="unbroken")
+    rng, kills = random.Random(0), 0
+    while not Path("broken/results.json").exists():
+        process = multiprocessing.get_context("fork").Process(
+            target=train_until_killed, args=(rng.randrange(1, 9),)
+        )
+        process.start()
+        if kills % 2:  # and at any moment
+            time.sleep(rng.uniform(0, 0.3))
+            process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        kills += 1
+    assert kills > 4
+    assert same_run("broken", "unbroken")
+    assert not list(Path("broken").rglob("*.partial"))
+
+
+@pytest.mark.parametrize(("name", "code"), [("SIGTERM", 143), ("SIGINT", 130), ("SIGUSR1", 138)])
+def test_a_signal_saves_between_validations_and_exits_non_zero(cli, name, code):
+    overrides = *TOY, "policy=tests.faulty:Signalling"
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    Path("cue").write_text(f"{name} self")
+    try:
+        with pytest.raises(SystemExit) as stop:
+            cli("train", *overrides, "run_dir=broken")
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert stop.value.code == code
+    assert Checkpoint.read(Path("broken/checkpoints/last.ckpt")).progress.step == 5
+    for folder in ("broken", "unbroken"):
+        cli("train", *overrides, f"run_dir={folder}")
+    assert same_run("broken", "unbroken")
+
+
+def test_a_folder_in_use_is_refused(cli_error, monkeypatch):
+    monkeypatch.setattr("rewardlearn.runs.claim.WAIT_SECONDS", 0)
+    with claimed(RunFolder(Path("run"))):
+        assert "in use by another process" in cli_error("train", *TOY, "run_dir=run")
+        assert "in use by another process" in cli_error("explore", *TOY, "run_dir=run")
+
+
+@pytest.mark.parametrize("writes", [5, 6, 7])
+def test_a_full_disk_is_named_and_loses_nothing(cli, cli_error, monkeypatch, writes):
+    count = itertools.count()
+
+    def fsync(descriptor):
+        if next(count) >= writes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        message = cli_error("train", *TOY, "run_dir=broken")
+    assert "cannot write" in message
+    assert "No space left on device" in message
+    assert Checkpoint.read(Path("broken/checkpoints/last.ckpt")).progress.step == 3
+    for folder in ("broken", "unbroken"):
+        cli("train", *TOY, f"run_dir={folder}")
+    assert same_run("broken", "unbroken")
+
+
+def test_a_folder_that_cannot_be_made_is_refused_at_once(cli_error):
+    Path("file").touch()
+    assert "cannot write in" in cli_error("train", *TOY, "run_dir=file/run")
+
+
+@pytest.mark.parametrize("name", ["best", "last"])
+def test_one_flipped_bit_in_a_checkpoint_is_refused_by_name(cli, cli_error, name):
+    cli("train", *TINY_MAZE_OVERRIDES, "run_dir=run")
+    path = Path(f"run/checkpoints/{name}.ckpt")
+    weight = Checkpoint.read(path).model["policy"]["output.weight"].numpy().tobytes()
+    content = bytearray(path.read_bytes())
+    content[content.index(weight)] ^= 1
+    path.write_bytes(content)
+    message = cli_error("train", *TINY_MAZE_OVERRIDES, "run_dir=run", "steps=4")
+    assert f"{name}.ckpt is damaged" in message
+
+
+class Overflowing(TablePolicy):
+    """Gives NaN in some of its passes of one kind: ``training``, or ``validation`` gradients."""
+
+    def __init__(self, passes: list[int], kind: str = "training"):
+        super().__init__()
+        self.bad, self.kind, self.count = passes, kind, itertools.count()
+
+    def logits(self, contexts):
+        counts = torch.is_grad_enabled() and self.training == (self.kind == "training")
+        is_bad = counts and next(self.count) in self.bad
+        return super().logits(contexts) * (torch.nan if is_bad else 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "skipped"), [("training", {"policy": 2, "reward": 2}), ("validation", {"reward": 2})]
+)
+def test_an_update_that_is_not_finite_is_skipped_and_counted(kind, skipped):
+    settings = {"task": SumTask, "contrastive": False, "steps": 2}
+    run = rewardlearn.train(**settings, policy=Overflowing([0, 1], kind))
+    assert run.results["skipped"] == skipped
+    assert "2 updates of the reward were not finite" in run.summary
+    assert not any(run.results["reward"]["weights"].values())
+    assert "nan" not in run.folder.metrics.read_text()
+
+    run = rewardlearn.train(
+        **settings | {"steps": 30}, policy=Overflowing([*range(0, 30, 2)], kind)
+    )
+    assert run.results["skipped"]["reward"] == 15
+    assert all(p.isfinite().all() for p in run.model.policy.parameters())
+    assert 0 < abs(run.results["reward"]["weights"]["rising"]) < 10
+
+
+@pytest.mark.parametrize(
+    ("kind", "what"), [("training", "gradient"), ("validation", "meta-gradient")]
+)
+def test_a_run_stops_if_that_persists(kind, what):
+    settings = {"task": SumTask, "steps": 40, "evaluation": {"every": 5}, "run_dir": "run"}
+    with pytest.raises(
+        rewardlearn.TrainingError, match=f" {what} was not finite 10 times in a row"
+    ):
+        rewardlearn.train(**settings, policy=Overflowing([*range(3, 40)], kind))
+    state = Checkpoint.read(Path("run/checkpoints/last.ckpt")).model
+    assert all(t.isfinite().all() for part in ("policy", "reward") for t in state[part].values())
+
+
+def test_weights_that_overflow_are_never_saved():
+    settings = {"task": TINY_MAZE, "method": "iml", "run_dir": "run", "steps": 2}
+    with pytest.raises(rewardlearn.TrainingError, match="weights of MazePolicy are not finite"):
+        rewardlearn.train(**settings, optimizer={"weight_decay": 1e300})
+    assert not Path("run/checkpoints/best.ckpt").exists()

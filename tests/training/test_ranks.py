@@ -1,0 +1,177 @@
+"""Several ranks, by every way of starting them, against one."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import rewardlearn
+from rewardlearn.runs.config import TrainerConfig
+from rewardlearn.runs.trials import read_trials
+from rewardlearn.training.cluster import find_place
+from tests.faulty import TOY
+from tests.toy import TINY_MAZE, same_weights
+
+ROOT = Path(__file__).parents[2]
+FLOAT64 = {"precision": "64-true"}
+
+
+@pytest.fixture(autouse=True)
+def _importable(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    if sys.platform == "linux":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+
+
+def figures(folder):
+    results = json.loads(Path(folder, "results.json").read_text())
+    return {key: results[key] for key in ("val", "test", "buffers", "best_step")}
+
+
+def command(*overrides):
+    arguments = [sys.executable, "-m", "rewardlearn", "train", *overrides]
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=200)
+
+
+def two_nodes(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    nodes = [subprocess.Popen([*torchrun, f"--node-rank={i}", *arguments]) for i in range(2)]
+    try:
+        return [node.wait(timeout=300) for node in nodes]
+    finally:
+        for node in nodes:
+            node.terminate()
+
+
+def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
+    search = {"trials": 5, "initial": 5, "steps": 2, "finalists": 2, "seeds": 1, "parallel": 2}
+    maze = {"task": TINY_MAZE, "batch_size": 5, "steps": 4, "evaluation": {"every": 2}}
+    runs = {
+        # Shards of 3 and 2 training contexts, and of 1 and 0 validation contexts.
+        "uneven": {
+            "task": "wikisql",
+            "data_path": str(wikisql_dir),
+            "policy": {"dropout": 0},
+            "steps": 6,
+            "batch_size": 5,
+            "meta": {"every": 2, "batch_size": 1},
+            "estimator": "exact",
+        },
+        "empty": maze | {"task": TINY_MAZE | {"val": 1, "test": 1}, "batch_size": 1},
+        "sampled": {"task": "tests.toy:SumTask", "exploration": {"start_samples": 6, "every": 2}},
+        "searched": {"task": "tests.faulty:CountedSearch"},
+        "mapox": maze | {"method": "mapox"},
+        "reinforce": maze | {"method": "reinforce"},
+        "borl": maze | {"method": "borl", "stages": {"search": search}},
+        "accumulated": maze | {"trainer": FLOAT64 | {"accumulate_grad_batches": 2}},
+        "continued": maze,
+    }
+    runs = {name: {"trainer": FLOAT64} | settings for name, settings in runs.items()}
+    rewardlearn.train(**runs["continued"] | {"steps": 2, "run_dir": "two/continued"})
+    Path("runs.json").write_text(json.dumps([s | {"run_dir": f"two/{n}"} for n, s in runs.items()]))
+    assert two_nodes(str(Path(__file__).with_name("rank_script.py")), "runs.json") == [0, 0]
+    assert Path("searches").read_text().split() == ["train-0", "val-0"]
+
+    for name, settings in runs.items():
+        one, two = rewardlearn.train(**settings).folder.path, Path("two", name)
+        assert same_weights(one, two, tolerance=1e-6), name
+        assert figures(one) == figures(two), name
+        trials = [[(t.parameters, t.value) for t in read_trials(f / "trials")] for f in (one, two)]
+        assert len(trials[0]) == 7 * (name == "borl")
+        torch.testing.assert_close(*trials, rtol=0, atol=1e-6)
+    config = rewardlearn.load_run("two/empty").config
+    assert (config.trainer.num_nodes, config.trainer.devices) == (2, 1)
+
+
+def test_a_signal_to_one_rank_saves_both_and_a_sweep_continues_bit_exactly():
+    overrides = [*TOY, "policy=tests.faulty:Signalling", "policy.on_rank=1", "trainer=ddp_cpu"]
+    Path("cue").write_text("SIGTERM self")
+    stopped = command(*overrides, "run_dir=sweep/method=merl_logger.group=a")
+    assert (stopped.returncode, stopped.stdout) == (143, ""), stopped.stderr
+    assert stopped.stderr.count("Stopped, and saved at step 5") == 1
+    assert "Traceback" not in stopped.stderr
+
+    swept = command("-m", *overrides, "logger.group=a,b", "run_dir=sweep")
+    assert swept.returncode == 0, swept.stderr
+    assert (swept.stdout.count("Saved in"), swept.stderr.count("Continuing")) == (2, 1)
+    assert same_weights(*sorted(Path("sweep").glob("method=*")))
+
+
+def test_an_error_on_one_rank_ends_the_job_with_its_cause():
+    failed = command(*TOY, "features=[tests.faulty:BrokenOnSecondRank]", "trainer=ddp_cpu")
+    assert failed.returncode == 1
+    assert "error: rank 1 failed" in failed.stderr
+    assert failed.stderr.rstrip().endswith('KeyError: "a plugin\'s own mistake"')
+    assert failed.stderr.count("Traceback") == 1
+
+
+def test_a_job_that_submitit_requeues_continues(cli):
+    overrides = [*TOY, "policy=tests.faulty:Signalling"]
+    Path("cue").write_text("SIGUSR2 self")
+    submitted = command("-m", "hydra/launcher=local", *overrides)
+    assert submitted.returncode == 0, submitted.stderr
+    (sweep,) = Path("runs").iterdir()
+    logs = "".join(path.read_text() for path in sweep.glob(".submitit/*/*_log.*"))
+    assert "Requeued job" in logs
+    assert "from step 5 of stage train" in logs
+    cli("train", *overrides, "run_dir=unbroken")
+    assert same_weights(sweep / "method=merl", Path("unbroken"))
+
+
+def test_the_slurm_preset_asks_for_the_trainers_devices(cli):
+    overrides = "hydra/launcher=slurm", "trainer.devices=4", "trainer.num_nodes=2"
+    shown = cli("train", *overrides, "--cfg", "hydra", "--package", "hydra.launcher", "--resolve")
+    assert {"nodes: 2", "gpus_per_node: 4", "tasks_per_node: 1"} <= set(shown.splitlines())
+
+
+def test_under_slurm_the_default_folder_is_the_same_after_a_requeue(monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "77")
+    first, again, other = (rewardlearn.train(task=TINY_MAZE, steps=n) for n in (1, 1, 2))
+    assert first.folder == again.folder != other.folder
+
+
+SRUN = {"SLURM_NODELIST": "gpu[03-04]", "SLURM_JOB_ID": "1234", "SLURM_NODEID": "1"}
+SRUN |= {"SLURM_STEP_NUM_NODES": "2"}
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        (SRUN | {"SLURM_STEP_NUM_TASKS": "8", "SLURM_LOCALID": "3"}, (1, 3, "tcp://gpu03:16234")),
+        (SRUN | {"SLURM_STEP_NUM_TASKS": "2"}, (1, None, "tcp://gpu03:16234")),
+        (SRUN | {"SLURM_STEP_NUM_TASKS": "4"}, "srun started 4 tasks on 2 nodes"),
+        ({"NODE_RANK": "1", "MASTER_ADDR": "a", "MASTER_PORT": "1"}, (1, None, "env://")),
+        ({"RANK": "6", "LOCAL_RANK": "2", "WORLD_SIZE": "8"}, (1, 2, "env://")),
+        ({"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "6"}, "the launcher started 6 ranks"),
+        ({}, "needs the command on every node"),
+    ],
+)
+def test_a_process_finds_its_place_among_two_nodes_of_four(monkeypatch, environment, expected):
+    monkeypatch.setattr(os, "environ", dict(environment))
+    trainer = TrainerConfig(devices=4, num_nodes=2)
+    if isinstance(expected, str):
+        with pytest.raises(rewardlearn.InputError, match=expected):
+            find_place(trainer)
+    else:
+        place = find_place(trainer)
+        assert (place.node, place.device, place.meeting_point) == expected
+
+
+def test_a_part_that_other_processes_cannot_import_is_refused():
+    class Local(rewardlearn.FeatureSet):
+        names = ("one",)
+
+        def __call__(self, context, trajectories):
+            return [[1]] * len(trajectories)
+
+    with pytest.raises(rewardlearn.InputError, match="top level of a module"):
+        rewardlearn.train(task=TINY_MAZE, features=[Local], trainer={"devices": 2})
