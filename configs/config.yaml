@@ -45,7 +45,7 @@ hydra:
         features=[A,B]      the reward's feature sets
         contrastive=BOOL    fit the reward to failures first
         weighting=NAME      none, linear, softmax, paper_softmax, posterior or top
-        estimator=NAME      auto, central or exact
+        estimator=NAME      auto, forward, central or exact
         trainer=gpu         with trainer.devices=N, .num_nodes=M, .precision=bf16-mixed
 
       -m sweeps over comma-separated values. --cfg job prints every key with its value.

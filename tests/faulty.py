@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import torch
@@ -16,10 +17,7 @@ def rank():
 
 
 class Signalling(TablePolicy):
-    """In its fifth training pass on ``on_rank``, obeys the file ``cue`` and removes it.
-
-    The file holds a signal's name, and ``self`` or ``parent``.
-    """
+    """In its fifth training pass on ``on_rank``, raises the signal that the file ``cue`` names."""
 
     def __init__(self, on_rank: int = 0):
         super().__init__()
@@ -28,9 +26,9 @@ class Signalling(TablePolicy):
     def logits(self, contexts):
         self.passes += self.training and torch.is_grad_enabled()
         if self.passes == 5 and rank() == self.on_rank and Path("cue").exists():
-            name, target = Path("cue").read_text().split()
+            name = Path("cue").read_text()
             Path("cue").unlink()
-            os.kill(os.getpid() if target == "self" else os.getppid(), signal.Signals[name])
+            signal.raise_signal(signal.Signals[name])
         return super().logits(contexts)
 
 
@@ -48,3 +46,20 @@ class CountedSearch(SumTask):
         with Path("searches").open("a") as file:
             file.write(f"{contexts[0].id}\n")
         return [[(1, context.total - 1)] for context in contexts]
+
+
+def wait_for_signal(place, then=signal.SIGTERM):
+    """Once the first rank is waiting, have the second signal the supervisor, or kill itself."""
+    try:
+        Path(f"ready-{place.device}").touch()
+        if place.device == 1:
+            while not Path("ready-0").exists():
+                time.sleep(0.01)
+            os.kill(os.getpid() if then == signal.SIGKILL else os.getppid(), then)
+        time.sleep(100)
+    finally:
+        Path(f"told-{place.device}").touch()
+
+
+def die_on_second_rank(place):
+    wait_for_signal(place, signal.SIGKILL)

@@ -12,6 +12,7 @@ task:
 contrastive: false
 meta:
   loss: prob
+  every: 1
 method:
   stages: [learn_reward, restart, train]
 stages:

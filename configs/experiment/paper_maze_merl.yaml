@@ -18,6 +18,7 @@ weighting: paper_softmax
 contrastive: false
 meta:
   lr: 0.00015
+  every: 1
   loss: prob
 method:
   stages: [warm_start, train]

@@ -8,7 +8,7 @@ import torch
 from torch.func import functional_call
 
 from rewardlearn.core.batch import Sample, Selection, batch_features, make_batch
-from rewardlearn.core.estimators import CentralEstimator, ExactEstimator
+from rewardlearn.core.estimators import CentralEstimator, ExactEstimator, ForwardEstimator
 from rewardlearn.core.features import Featurizer
 from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import IML, MAPO, MML
@@ -26,6 +26,7 @@ from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
 from tests.toy import CPU, buffer_of
 
 SEED = 7
+TOLERANCES = {ExactEstimator: 1e-10, CentralEstimator: 1e-5, ForwardEstimator: 1e-2}
 
 
 @dataclass
@@ -116,15 +117,15 @@ def unrolled(problem, objective, look_ahead):
     ],
     ids=lambda objective: objective.weighting,
 )
-def test_both_estimators_equal_unrolled_autograd(problem, objective, look_ahead):
+def test_each_estimator_equals_unrolled_autograd(problem, objective, look_ahead):
     expected = unrolled(problem, objective, look_ahead)
     assert expected.norm() > 0
-    for estimator, tolerance in [(ExactEstimator, 1e-10), (CentralEstimator, 1e-5)]:
+    for estimator, tolerance in TOLERANCES.items():
         error = ours(problem, objective, look_ahead, estimator) - expected
         assert error.norm() < tolerance * expected.norm()
 
 
-@pytest.mark.parametrize("estimator", [ExactEstimator, CentralEstimator])
+@pytest.mark.parametrize("estimator", TOLERANCES)
 def test_float32_is_close_enough(problem, estimator):
     objective, look_ahead = MAPO().under("posterior"), LookAhead(0.01)
     expected = unrolled(problem, objective, look_ahead)
@@ -134,7 +135,7 @@ def test_float32_is_close_enough(problem, estimator):
     assert torch.cosine_similarity(found.double(), expected, dim=0) > 0.999
 
 
-@pytest.mark.parametrize("estimator", [ExactEstimator, CentralEstimator])
+@pytest.mark.parametrize("estimator", TOLERANCES)
 @pytest.mark.parametrize("empty", ["batch", "validation"])
 def test_an_empty_batch_gives_zero(problem, estimator, empty):
     setattr(problem, empty, make_batch([], CPU))
@@ -143,11 +144,11 @@ def test_an_empty_batch_gives_zero(problem, estimator, empty):
 
 
 @pytest.mark.parametrize("size", [1, 7])
-@pytest.mark.parametrize("estimator", [ExactEstimator, CentralEstimator])
+@pytest.mark.parametrize("estimator", TOLERANCES)
 def test_micro_batches_that_cut_through_contexts_change_nothing(problem, estimator, size):
     objective, look_ahead = MAPO().under("posterior", entropy=0.05), LookAhead(0.3, clip_norm=0.01)
     problem.policy.eval()
     expected = ours(problem, objective, look_ahead, ExactEstimator)
     problem.policy.micro_batch_size = size
     error = ours(problem, objective, look_ahead, estimator) - expected
-    assert error.norm() < 1e-5 * expected.norm()
+    assert error.norm() < TOLERANCES[estimator] * expected.norm()

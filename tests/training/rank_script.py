@@ -7,4 +7,8 @@ from pathlib import Path
 import rewardlearn
 
 for settings in json.loads(Path(sys.argv[1]).read_text()):
-    rewardlearn.train(**settings)
+    try:
+        rewardlearn.train(**settings)
+    except SystemExit as stop:
+        with Path("exits").open("a") as file:
+            print(stop.code, file=file)

@@ -5,7 +5,12 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import rewardlearn
-from rewardlearn.core.estimators import CentralEstimator, ExactEstimator, choose_estimator
+from rewardlearn.core.estimators import (
+    CentralEstimator,
+    ExactEstimator,
+    ForwardEstimator,
+    choose_estimator,
+)
 from rewardlearn.training.merl_module import MeRLModule
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, same_weights
 
@@ -62,11 +67,11 @@ def test_a_run_on_a_gpu_continues_bit_exactly(tiny, accelerator, precision, sett
 
 def test_the_estimator_is_chosen_by_the_precision():
     policy = TablePolicy()
-    assert choose_estimator("auto", policy) is CentralEstimator
+    assert choose_estimator("auto", policy) is ForwardEstimator
     policy.mixed_precision = True
     assert choose_estimator("auto", policy) is ExactEstimator
     assert choose_estimator("central", policy) is CentralEstimator
-    with pytest.raises(rewardlearn.InputError, match="16-bit"):
+    with pytest.raises(rewardlearn.InputError, match="Use exact"):
         choose_estimator("central", policy.bfloat16())
 
 

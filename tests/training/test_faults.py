@@ -71,7 +71,7 @@ def test_a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one():
 def test_a_signal_saves_between_validations_and_exits_non_zero(cli, name, code):
     overrides = *TOY, "policy=tests.faulty:Signalling"
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    Path("cue").write_text(f"{name} self")
+    Path("cue").write_text(name)
     try:
         with pytest.raises(SystemExit) as stop:
             cli("train", *overrides, "run_dir=broken")

@@ -1,20 +1,25 @@
 """Several ranks, by every way of starting them, against one."""
 
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import hydra
 import pytest
 import torch
 
 import rewardlearn
+from rewardlearn.cli.overrides import config_dir
 from rewardlearn.runs.config import TrainerConfig
 from rewardlearn.runs.trials import read_trials
-from rewardlearn.training.cluster import find_place
-from tests.faulty import TOY
+from rewardlearn.training.cluster import Place, find_place
+from rewardlearn.training.interruptions import stopping_on_signals
+from rewardlearn.training.supervisor import supervise
+from tests.faulty import TOY, die_on_second_rank, wait_for_signal
 from tests.toy import TINY_MAZE, same_weights
 
 ROOT = Path(__file__).parents[2]
@@ -31,11 +36,6 @@ def _importable(monkeypatch):
 def figures(folder):
     results = json.loads(Path(folder, "results.json").read_text())
     return {key: results[key] for key in ("val", "test", "buffers", "best_step")}
-
-
-def command(*overrides):
-    arguments = [sys.executable, "-m", "rewardlearn", "train", *overrides]
-    return subprocess.run(arguments, capture_output=True, text=True, timeout=200)
 
 
 def two_nodes(*arguments):
@@ -77,9 +77,15 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
     }
     runs = {name: {"trainer": FLOAT64} | settings for name, settings in runs.items()}
     rewardlearn.train(**runs["continued"] | {"steps": 2, "run_dir": "two/continued"})
-    Path("runs.json").write_text(json.dumps([s | {"run_dir": f"two/{n}"} for n, s in runs.items()]))
+    signalled = {"task": "tests.toy:SumTask", "steps": 8, "evaluation": {"every": 3}}
+    signalled["policy"] = {"name": "tests.faulty:Signalling", "on_rank": 1}
+    Path("cue").write_text("SIGTERM")
+    jobs = [*runs.items(), *((name, signalled) for name in ("stopped", "stopped", "unbroken"))]
+    Path("runs.json").write_text(json.dumps([s | {"run_dir": f"two/{n}"} for n, s in jobs]))
     assert two_nodes(str(Path(__file__).with_name("rank_script.py")), "runs.json") == [0, 0]
     assert Path("searches").read_text().split() == ["train-0", "val-0"]
+    assert Path("exits").read_text().split() == ["143", "143"]
+    assert same_weights(Path("two/stopped"), Path("two/unbroken"))
 
     for name, settings in runs.items():
         one, two = rewardlearn.train(**settings).folder.path, Path("two", name)
@@ -92,33 +98,34 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
     assert (config.trainer.num_nodes, config.trainer.devices) == (2, 1)
 
 
-def test_a_signal_to_one_rank_saves_both_and_a_sweep_continues_bit_exactly():
-    overrides = [*TOY, "policy=tests.faulty:Signalling", "policy.on_rank=1", "trainer=ddp_cpu"]
-    Path("cue").write_text("SIGTERM self")
-    stopped = command(*overrides, "run_dir=sweep/method=merl_logger.group=a")
-    assert (stopped.returncode, stopped.stdout) == (143, ""), stopped.stderr
-    assert stopped.stderr.count("Stopped, and saved at step 5") == 1
-    assert "Traceback" not in stopped.stderr
-
-    swept = command("-m", *overrides, "logger.group=a,b", "run_dir=sweep")
-    assert swept.returncode == 0, swept.stderr
-    assert (swept.stdout.count("Saved in"), swept.stderr.count("Continuing")) == (2, 1)
-    assert same_weights(*sorted(Path("sweep").glob("method=*")))
+def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_cause(cli, capsys):
+    features = "features=[tests.toy:Shape],[tests.faulty:BrokenOnSecondRank]"
+    with pytest.raises(SystemExit, match="1"):
+        cli("train", "-m", *TOY, features, "trainer=ddp_cpu")
+    out, err = capsys.readouterr()
+    assert out.count("Saved in") == len(list(Path("runs").rglob("results.json"))) == 1
+    assert err.startswith("rewardlearn: error: rank 1 failed")
+    assert err.rstrip().endswith('KeyError: "a plugin\'s own mistake"')
 
 
-def test_an_error_on_one_rank_ends_the_job_with_its_cause():
-    failed = command(*TOY, "features=[tests.faulty:BrokenOnSecondRank]", "trainer=ddp_cpu")
-    assert failed.returncode == 1
-    assert "error: rank 1 failed" in failed.stderr
-    assert failed.stderr.rstrip().endswith('KeyError: "a plugin\'s own mistake"')
-    assert failed.stderr.count("Traceback") == 1
+@pytest.mark.parametrize(
+    ("work", "outcome"),
+    [
+        (wait_for_signal, pytest.raises(SystemExit, match="143")),
+        (die_on_second_rank, pytest.raises(rewardlearn.TrainingError, match="rank 1 died")),
+    ],
+)
+def test_the_supervisor_passes_a_signal_on_and_notices_a_death(work, outcome):
+    with outcome, stopping_on_signals():
+        supervise(work, Place(TrainerConfig(devices=2), device=None))
+    assert Path("told-0").exists()
+    assert not multiprocessing.active_children()
 
 
 def test_a_job_that_submitit_requeues_continues(cli):
     overrides = [*TOY, "policy=tests.faulty:Signalling"]
-    Path("cue").write_text("SIGUSR2 self")
-    submitted = command("-m", "hydra/launcher=local", *overrides)
-    assert submitted.returncode == 0, submitted.stderr
+    Path("cue").write_text("SIGUSR2")
+    cli("train", "-m", "hydra/launcher=local", *overrides)
     (sweep,) = Path("runs").iterdir()
     logs = "".join(path.read_text() for path in sweep.glob(".submitit/*/*_log.*"))
     assert "Requeued job" in logs
@@ -127,10 +134,12 @@ def test_a_job_that_submitit_requeues_continues(cli):
     assert same_weights(sweep / "method=merl", Path("unbroken"))
 
 
-def test_the_slurm_preset_asks_for_the_trainers_devices(cli):
-    overrides = "hydra/launcher=slurm", "trainer.devices=4", "trainer.num_nodes=2"
-    shown = cli("train", *overrides, "--cfg", "hydra", "--package", "hydra.launcher", "--resolve")
-    assert {"nodes: 2", "gpus_per_node: 4", "tasks_per_node: 1"} <= set(shown.splitlines())
+def test_the_slurm_preset_asks_for_the_trainers_devices():
+    overrides = ["hydra/launcher=slurm", "trainer.devices=4", "+trainer.num_nodes=2"]
+    with hydra.initialize_config_dir(str(config_dir()), version_base="1.3"):
+        config = hydra.compose("config", [*overrides, "~task", "~method"], return_hydra_config=True)
+    launcher = config.hydra.launcher
+    assert (launcher.nodes, launcher.gpus_per_node, launcher.tasks_per_node) == (2, 4, 1)
 
 
 def test_under_slurm_the_default_folder_is_the_same_after_a_requeue(monkeypatch):

@@ -1,4 +1,4 @@
-"""Two ways to get a training pass's Jacobian-vector product.
+"""The ways to get a training pass's Jacobian-vector product.
 
 The meta-gradient needs ``<grad log p_i, v>`` for every trajectory ``i`` and one direction ``v``.
 """
@@ -70,7 +70,10 @@ class CentralEstimator(Estimator):
     def slope(self, direction: Tensor) -> Tensor:
         norm: Tensor = direction.norm()
         step = direction / norm.masked_fill(norm == 0, 1) * self.radius
-        return (self._log_prob_at(step) - self._log_prob_at(-step)) * (norm / (2 * self.radius))
+        return self._rise(step) * (norm / self.radius)
+
+    def _rise(self, step: Tensor) -> Tensor:
+        return (self._log_prob_at(step) - self._log_prob_at(-step)) / 2
 
     def _log_prob_at(self, step: Tensor) -> Tensor:
         with self.parameters.moved_by(step), without_tf32():
@@ -78,11 +81,26 @@ class CentralEstimator(Estimator):
         return self._join([output.log_prob for output in outputs])
 
 
+class ForwardEstimator(CentralEstimator):
+    """Forward differences: one such pass, against a training pass that was as precise."""
+
+    def _rise(self, step: Tensor) -> Tensor:
+        return self._log_prob_at(step) - self.log_prob
+
+
 def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
-    """Give the estimator that ``name`` stands for; ``auto`` is central unless bits are short."""
+    """Give the estimator called ``name``; for ``auto``, the quickest that has the precision."""
     has_halves = any(p.dtype in (torch.bfloat16, torch.float16) for p in policy.parameters())
-    if name == "central" and has_halves:
-        raise InputError("estimator=central cannot resolve a step in 16-bit weights; use exact")
-    if name == "exact" or (name == "auto" and (has_halves or policy.mixed_precision)):
-        return ExactEstimator
-    return CentralEstimator
+    usable: dict[str, type[Estimator]] = {"exact": ExactEstimator}
+    if not has_halves:
+        usable["central"] = CentralEstimator
+        if not policy.mixed_precision and policy.device.type == "cpu":  # a GPU trains in TF32
+            usable["forward"] = ForwardEstimator
+    if name == "auto":
+        name = "exact" if policy.mixed_precision else list(usable)[-1]
+    if name not in usable:
+        raise InputError(
+            f"estimator={name} cannot resolve its step at this run's precision. "
+            f"Use {' or '.join(usable)}."
+        )
+    return usable[name]

@@ -33,7 +33,7 @@ class Hypothesis:
     log_prob: float
 
 
-class Policy(nn.Module, ABC, Generic[ContextT]):
+class Policy(ABC, nn.Module, Generic[ContextT]):
     """A distribution over trajectories, given a context.
 
     A constructor that names ``vocabulary`` is given the task's, or the checkpoint's.

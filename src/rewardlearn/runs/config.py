@@ -124,7 +124,7 @@ class Config(Section):
     features: list[Part] = []
     weighting: str = "none"
     contrastive: bool = False
-    estimator: Literal["auto", "central", "exact"] = "auto"
+    estimator: Literal["auto", "forward", "central", "exact"] = "auto"
     meta_split: Annotated[float, Field(ge=0, lt=1)] = 0.0
     batch_size: PositiveCount = 64
     entropy: Amount = 0.0

@@ -7,7 +7,6 @@ data has been prepared. These ranks are given one run, and share all of its work
 import logging
 import math
 import multiprocessing
-import os
 import pickle
 import signal
 import tempfile
@@ -151,4 +150,3 @@ def _rank(pickled: bytes, place: Place, pipe: Connection, threads: int, level: i
         pipe.send(_Ending(result))
         return
     pipe.send(_Ending(error=failure, moment=time.monotonic()))
-    os._exit(1)  # leaving the process group in good order would wait for the others

@@ -52,7 +52,7 @@ class MazeTask(Task[Instruction]):
         "batch_size": 240,
         "entropy": 0.003,
         "optimizer": {"lr": 0.01},
-        "meta": {"lr": 0.003, "batch_size": 60},
+        "meta": {"lr": 0.003, "every": 4, "batch_size": 60},
         "exploration": {"grow": False, "capacity": MAX_WALKS},
         "evaluation": {"every": 50, "beam": 1},
     }

@@ -1,0 +1,205 @@
+"""Time a MeRL step beside a plain step, and beside the same step in higher and in torchopt.
+
+    pip install -e ".[benchmarks]"
+    OMP_NUM_THREADS=1 python benchmarks/step.py [--wtq PATH] [--accelerator cuda]
+
+All variants run the product's own module, in one process, in turns, on the same batches. They
+differ only in how they get the reward's gradient, and the cosine shows that they get the same one.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import higher
+import torch
+import torchopt
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from rewardlearn import PositionwisePolicy
+from rewardlearn.core.kernels import twice_differentiable
+from rewardlearn.core.meta_gradient import validation_loss
+from rewardlearn.core.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.seeding import seeded
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.run import Run
+from rewardlearn.tasks.maze.instruction import MAX_MOVES, Instruction
+from rewardlearn.training.cluster import Place
+from rewardlearn.training.datamodule import BufferDataModule, Sealed, Step
+from rewardlearn.training.merl_module import MeRLModule
+from rewardlearn.training.opening import opened
+from rewardlearn.training.pipeline import plan
+from rewardlearn.training.policy_module import Descent, PolicyModule, take_step
+
+ROUNDS, WARM_UP = 25, 3
+
+
+class Transformer(PositionwisePolicy[Instruction]):
+    """Two encoder and two decoder layers of 64 units, for the maze."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words, self.positions = nn.Embedding(5, 64), nn.Embedding(MAX_MOVES, 64)
+        self.layers = nn.Transformer(64, 4, 2, 2, 256, dropout=0.0, batch_first=True)
+        self.layers.encoder.use_nested_tensor = False
+        self.output = nn.Linear(64, 4)
+
+    def logits(self, contexts: Sequence[Instruction]) -> Tensor:
+        """Pad each instruction with a fifth word."""
+        moves = contexts[0].max_moves
+        words = [[*each.words, *[4] * (moves - len(each.words))] for each in contexts]
+        positions = self.positions.weight[:moves].expand(len(contexts), -1, -1)
+        source = self.words(torch.tensor(words, device=self.device)) + positions
+        return self.output(self.layers(source, positions))
+
+
+class Unrolled(MeRLModule):
+    """The step as such libraries have it: backpropagate through a differentiable update."""
+
+    def training_step(self, sealed: Sealed[Step]) -> None:
+        """Reuse the inner gradient for the real update, so that none is computed twice."""
+        step = sealed.content
+        found = [] if self.objective.samples else self.discover(step.explored_train, step)
+        batch, features, sampled = self.collect(step.train[0], step)
+        validation = self.collect_validation(step)
+        inputs, held = (
+            self.policy.collate(b.contexts, b.trajectories) for b in (batch, validation)
+        )
+
+        def loss_of(output: Any) -> Tensor:
+            log_prob = output.log_prob.detach()
+            weight = self.objective(log_prob, self.run.model.score(features), batch)
+            entropy = self.objective.entropy_weight(log_prob, batch) @ output.entropy
+            return -(weight @ output.log_prob + entropy) / step.size
+
+        with twice_differentiable(), seeded(self.run.seed("dropout", step.number, 0), self.device):
+            log_prob = self.unroll(inputs, loss_of, held)
+            loss = validation_loss(log_prob, validation, self.look_ahead.loss)
+            loss = loss / validation.groups.count
+            gradient = FlatParameters(self.reward).gradient([loss], [torch.ones_like(loss)])
+        self.update_policy(Descent(self.gradient, found=found + sampled), step)
+        take_step(self.trainer.optimizers[1], self.reward, gradient)
+
+    def clip(self, gradients: Sequence[Tensor | None]) -> list[Tensor]:
+        """Keep the gradient, and clip it differentiably."""
+        flat = FlatParameters(self.policy)
+        pairs = zip(gradients, flat.named.values(), strict=True)
+        joined = torch.cat([(torch.zeros_like(p) if g is None else g).flatten() for g, p in pairs])
+        self.gradient = joined.detach()
+        return list(flat.split(clip_to_norm(joined, self.look_ahead.clip_norm)).values())
+
+    def unroll(self, inputs: Any, loss_of: Callable[[Any], Tensor], held: Any) -> Tensor:
+        """Give the log-probabilities of ``held`` after a step of SGD on ``inputs``."""
+        raise NotImplementedError
+
+
+class WithHigher(Unrolled):
+    """Grefenstette et al. (2019)."""
+
+    def unroll(self, inputs: Any, loss_of: Callable[[Any], Tensor], held: Any) -> Tensor:
+        """Use a patched copy of the policy."""
+        sgd = torch.optim.SGD(self.policy.parameters(), self.look_ahead.lr)
+        with higher.innerloop_ctx(self.policy, sgd) as (policy, optimizer):
+            optimizer.step(loss_of(policy(inputs)), grad_callback=self.clip)
+            return policy.eval()(held).log_prob
+
+
+class WithTorchOpt(Unrolled):
+    """Ren et al. (2023)."""
+
+    def unroll(self, inputs: Any, loss_of: Callable[[Any], Tensor], held: Any) -> Tensor:
+        """Use the functional interface."""
+        named, sgd = dict(self.policy.named_parameters()), torchopt.sgd(self.look_ahead.lr)
+        values, loss = list(named.values()), loss_of(self.policy(inputs))
+        gradients = torch.autograd.grad(loss, values, create_graph=True, allow_unused=True)
+        updates, _ = sgd.update(self.clip(gradients), sgd.init(values), inplace=False)
+        ahead = dict(
+            zip(named, torchopt.apply_updates(values, updates, inplace=False), strict=True)
+        )
+        try:
+            return functional_call(self.policy.eval(), ahead, (held,)).log_prob
+        finally:
+            self.policy.train()
+
+
+def variants(run: Run) -> dict[str, PolicyModule]:
+    """Build each module with a learning rate of zero, so that all see the same weights."""
+    config = run.config
+    objective = run.catalog.build("objective", config.objective)
+    objective = objective.under(config.weighting, config.entropy)
+    modules = {"plain": PolicyModule(run, objective, config.steps, 0.0)}
+    kinds = {
+        **({"forward": MeRLModule} if config.trainer.accelerator == "cpu" else {}),
+        "central": MeRLModule,
+        "exact": MeRLModule,
+        "higher": WithHigher,
+        "torchopt": WithTorchOpt,
+    }
+    for name, kind in kinds.items():
+        run.config = config.model_copy(update={"estimator": name if kind is MeRLModule else "auto"})
+        modules[name] = kind(run, objective, config.steps, 0.0, 0.0)
+    for module in modules.values():
+        module.to(run.model.policy.device).train()
+        module.trainer = SimpleNamespace(optimizers=module.make_optimizers())
+    return modules
+
+
+def peak_megabytes(module: PolicyModule, step: Sealed[Step]) -> float:
+    """Measure the most that tensors take during a step, beyond what they took before it."""
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
+        module.training_step(step)
+    events = [e for e in profile.profiler.kineto_results.events() if e.name() == "[memory]"]
+    return max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns()))) / 1e6
+
+
+def compare(title: str, settings: dict[str, Any]) -> None:
+    """Print a row for each variant."""
+    catalog = Catalog()
+    fixed = {"meta": {"every": 1}, "reward": {"init": 0.1}, "exploration": {"grow": False}}
+    config = plan(settings | fixed, catalog)
+    with opened(config, catalog, Place(config.trainer)) as run:
+        modules = variants(run)
+        steps = list(BufferDataModule(run, ROUNDS + WARM_UP).train_dataloader())
+        seconds: dict[str, list[float]] = {name: [] for name in modules}
+        for step in steps:
+            for name, module in modules.items():
+                started = time.perf_counter()
+                module.training_step(step)
+                next(module.parameters()).sum().item()  # wait for a GPU
+                seconds[name].append(time.perf_counter() - started)
+        medians = {name: statistics.median(each[WARM_UP:]) for name, each in seconds.items()}
+        cosines = {n: f"{agreement(m, modules['exact']):.4f}" for n, m in list(modules.items())[1:]}
+        for name, module in modules.items():
+            cost = f"{1000 * medians[name]:.1f} | {medians[name] / medians['plain']:.2f}"
+            peak, cosine = peak_megabytes(module, steps[0]), cosines.get(name, "")
+            print(f"| {title} | {name} | {cost} | {peak:.0f} | {cosine} |", flush=True)
+
+
+def agreement(one: PolicyModule, other: PolicyModule) -> float:
+    """Give the cosine between two modules' moving averages of the meta-gradient."""
+    states = (module.trainer.optimizers[1].state.values() for module in (one, other))
+    means = [torch.cat([each["exp_avg"].flatten() for each in state]) for state in states]
+    return float(means[0] @ means[1] / (means[0].norm() * means[1].norm()))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wtq", help="WikiTableQuestions; by default the example tables")
+    parser.add_argument("--accelerator", default="cpu")
+    options = parser.parse_args()
+    example = Path(__file__).parents[1] / "examples/tables/questions.csv"
+    tables = {"task": "wtq" if options.wtq else "tables", "data_path": options.wtq or example}
+    models = {"maze": {}, "transformer": {"policy": Transformer}, "table": tables}
+    print("| Policy | Step | ms | Plain steps | Peak MB | Cosine to exact |\n" + "|---" * 6 + "|")
+    for title, settings in models.items():
+        with tempfile.TemporaryDirectory() as folder:
+            trainer = {"accelerator": options.accelerator}
+            compare(title, settings | {"run_dir": folder, "trainer": trainer})
