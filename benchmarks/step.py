@@ -25,10 +25,10 @@ from torch.func import functional_call
 
 from rewardlearn import PositionwisePolicy
 from rewardlearn.core.kernels import twice_differentiable
-from rewardlearn.core.meta_gradient import validation_loss
 from rewardlearn.core.parameters import FlatParameters, clip_to_norm
 from rewardlearn.core.seeding import seeded
 from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.recipes import objective_of
 from rewardlearn.runs.run import Run
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, Instruction
 from rewardlearn.training.cluster import Place
@@ -76,12 +76,14 @@ class Unrolled(MeRLModule):
         def loss_of(output: Any) -> Tensor:
             log_prob = output.log_prob.detach()
             weight = self.objective(log_prob, self.run.model.score(features), batch)
-            entropy = self.objective.entropy_weight(log_prob, batch) @ output.entropy
-            return -(weight @ output.log_prob + entropy) / step.size
+            total = weight @ output.log_prob
+            if self.objective.entropy:
+                total = total + self.objective.entropy_weight(log_prob, batch) @ output.entropy
+            return -total / step.size
 
         with twice_differentiable(), seeded(self.run.seed("dropout", step.number, 0), self.device):
             log_prob = self.unroll(inputs, loss_of, held)
-            loss = validation_loss(log_prob, validation, self.look_ahead.loss)
+            loss = self.look_ahead.validation_loss(log_prob, validation)
             loss = loss / validation.groups.count
             gradient = FlatParameters(self.reward).gradient([loss], [torch.ones_like(loss)])
         self.update_policy(Descent(self.gradient, found=found + sampled), step)
@@ -132,8 +134,7 @@ class WithTorchOpt(Unrolled):
 def variants(run: Run) -> dict[str, PolicyModule]:
     """Build each module with a learning rate of zero, so that all see the same weights."""
     config = run.config
-    objective = run.catalog.build("objective", config.objective)
-    objective = objective.under(config.weighting, config.entropy)
+    objective = objective_of(config, run.catalog)
     modules = {"plain": PolicyModule(run, objective, config.steps, 0.0)}
     kinds = {
         **({"forward": MeRLModule} if config.trainer.accelerator == "cpu" else {}),
@@ -169,6 +170,10 @@ def compare(title: str, settings: dict[str, Any]) -> None:
         modules = variants(run)
         steps = list(BufferDataModule(run, ROUNDS + WARM_UP).train_dataloader())
         seconds: dict[str, list[float]] = {name: [] for name in modules}
+        for step in steps:  # or whichever came first would pay for encoding each question
+            modules["central"].training_step(step)
+        for module in modules.values():
+            module.trainer.optimizers = module.make_optimizers()
         for step in steps:
             for name, module in modules.items():
                 started = time.perf_counter()

@@ -122,3 +122,14 @@ def test_a_faulty_reward_and_a_faulty_task():
         testing.check_reward(Copying(["x"]), 1)
     with pytest.raises(AssertionError, match="verify accepts the failure"):
         testing.check_task(Lenient(train=4, val=1, test=1))
+
+
+def test_the_meta_gradient_check_passes_a_sound_policy_and_catches_a_hidden_gradient():
+    class Detaching(MazePolicy):
+        def logits(self, contexts):
+            logits = super().logits(contexts)
+            return logits + logits.detach()
+
+    testing.check_meta_gradient(MazePolicy(hidden=4))
+    with pytest.raises(AssertionError, match="estimator=forward are off"):
+        testing.check_meta_gradient(Detaching(hidden=4))

@@ -11,7 +11,6 @@ from rewardlearn.core.batch import Sample, Selection, make_batch
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.features import Featurizer
 
-CPU = torch.device("cpu")
 EVERY_TRAJECTORY = list(itertools.product(range(3), repeat=2))
 TINY_MAZE = {"name": "maze", "train": 12, "val": 6, "test": 6}
 TINY_MAZE_OVERRIDES = ("task.train=12", "task.val=6", "task.test=6", "steps=2")
@@ -69,7 +68,7 @@ def batch_of(*layouts):
         buffer = buffer_of(Target(str(number), 0), [(i,) for i in range(layout.count("b"))])
         samples = [Sample((9,), kind == "s") for kind in layout if kind != "b"]
         selections.append(Selection(buffer, samples))
-    return make_batch(selections, CPU)
+    return make_batch(selections, TablePolicy())
 
 
 def log_prob_of(policy, context, trajectories):

@@ -16,15 +16,26 @@ if TYPE_CHECKING:
     from rewardlearn.core.policy import PolicyOutput as PolicyOutput
     from rewardlearn.core.positionwise import PositionwisePolicy as PositionwisePolicy
     from rewardlearn.core.rewards import Reward as Reward
+    from rewardlearn.core.seeding import choose as choose
+    from rewardlearn.core.seeding import derive_seed as derive_seed
+    from rewardlearn.core.seeding import uniform_noise as uniform_noise
     from rewardlearn.core.task import Context as Context
     from rewardlearn.core.task import Task as Task
     from rewardlearn.core.task import Trajectory as Trajectory
     from rewardlearn.errors import InputError as InputError
     from rewardlearn.errors import RewardLearnError as RewardLearnError
     from rewardlearn.errors import TrainingError as TrainingError
+    from rewardlearn.errors import check_range as check_range
+    from rewardlearn.files.datasets import open_dataset as open_dataset
+    from rewardlearn.files.jsonl import read_records as read_records
+    from rewardlearn.files.text import read_text as read_text
     from rewardlearn.methods import Method as Method
+    from rewardlearn.processes import exit_with_parent as exit_with_parent
+    from rewardlearn.progress import track as track
+    from rewardlearn.registry import import_object as import_object
     from rewardlearn.reports.page import report as report
     from rewardlearn.runs.ensemble import Ensemble as Ensemble
+    from rewardlearn.runs.exporting import export as export
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
     from rewardlearn.runs.trained import TrainedRun as TrainedRun
@@ -41,11 +52,19 @@ _EXPORTS = {
     "core.policy": ("Hypothesis", "Policy", "PolicyOutput"),
     "core.positionwise": ("PositionwisePolicy",),
     "core.rewards": ("Reward",),
+    "core.seeding": ("choose", "derive_seed", "uniform_noise"),
     "core.task": ("Context", "Task", "Trajectory"),
-    "errors": ("InputError", "RewardLearnError", "TrainingError"),
+    "errors": ("InputError", "RewardLearnError", "TrainingError", "check_range"),
+    "files.datasets": ("open_dataset",),
+    "files.jsonl": ("read_records",),
+    "files.text": ("read_text",),
     "methods": ("Method",),
+    "processes": ("exit_with_parent",),
+    "progress": ("track",),
+    "registry": ("import_object",),
     "reports.page": ("report",),
     "runs.ensemble": ("Ensemble",),
+    "runs.exporting": ("export",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),
     "runs.trained": ("TrainedRun", "load_run", "score"),

@@ -50,10 +50,7 @@ def entries(kind: str) -> list[Entry]:
 def load(kind: str, name: str) -> Any:
     """Import the part that ``name`` stands for: a registered name, or ``module:object``."""
     if ":" in name:
-        # A console script does not look in the working folder, where a quick try is likely to lie.
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        return _import(name, f"{kind} {name!r}")
+        return import_object(name, kind)
     offered = entries(kind)
     matches = [entry for entry in offered if entry.name == name]
     if not matches:
@@ -65,6 +62,14 @@ def load(kind: str, name: str) -> Any:
             "Uninstall one, or name the one that you mean as module:object."
         )
     return matches[0].load()
+
+
+def import_object(target: str, kind: str) -> Any:
+    """Import a user's ``module:object``, which an error calls a ``kind``."""
+    # A console script does not look in the working folder, where a quick try is likely to lie.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return _import(target, f"{kind} {target!r}")
 
 
 def _import(target: str, description: str) -> Any:

@@ -15,17 +15,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rewardlearn.core.batch import Batch
-from rewardlearn.core.features import FeatureSet
+from rewardlearn.core.batch import Batch, Selection, make_batch
+from rewardlearn.core.buffers import known_buffers
+from rewardlearn.core.estimators import choose_estimator
+from rewardlearn.core.features import FeatureSet, Featurizer
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.kernels import without_cudnn
+from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import Objective
+from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.policy import Policy, PolicyOutput, without_dropout
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import Reward
 from rewardlearn.core.task import SPLITS, Context, Task, Trajectory
+from rewardlearn.errors import InputError
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Part
 
-__all__ = ["check_features", "check_objective", "check_policy", "check_reward", "check_task"]
+__all__ = [
+    "check_features",
+    "check_meta_gradient",
+    "check_objective",
+    "check_policy",
+    "check_reward",
+    "check_task",
+]
 
 _CONTEXTS = 4
 _SAMPLES = 1000
@@ -157,6 +171,43 @@ def check_policy(policy: Policy[Any], task: Task[Any] | str = "maze") -> None:
         torch.allclose(together, alone, atol=1e-4), "log_prob depends on the rest of the batch"
     )
     _check_gradient("the policy's parameters", together.sum(), list(policy.parameters()))
+
+
+def check_meta_gradient(policy: Policy[Any], task: Task[Any] | str = "maze") -> None:
+    """Check each estimator's influences against one plain backward pass for each trajectory."""
+    task = _task(task)
+    found = _successes(task)
+    _require(len(found) > 1, "the task needs successes for two of its first training contexts")
+    buffers = known_buffers(task, [context for context, _ in found], Featurizer([]))
+    train, validation = (
+        make_batch([Selection(each.subset(range(len(each))[:3])) for each in half], policy)
+        for half in (buffers[::2], buffers[1::2])
+    )
+    look_ahead, flat = LookAhead(lr=0.01), FlatParameters(policy)
+
+    def one_by_one(batch: Batch) -> tuple[Tensor, Tensor]:
+        pairs = zip(batch.contexts, batch.trajectories, strict=True)
+        outputs = [_forward(policy, [c], [[each]]).log_prob for c, group in pairs for each in group]
+        gradients = [flat.gradient([each], [torch.ones_like(each)]) for each in outputs]
+        return torch.cat(outputs).detach(), torch.stack(gradients)
+
+    with without_dropout(policy), without_cudnn():
+        before, (log_prob, gradients) = flat.vector(), one_by_one(train)
+        weight = torch.linspace(0.2, 1, len(train)).to(log_prob)
+        flat.load(before + look_ahead.lr * weight @ gradients)
+        log_prob, held = one_by_one(validation)
+        flat.load(before)
+        descent = validation.groups.softmax(log_prob, validation.in_buffer) @ held
+        expected = look_ahead.lr * gradients @ descent / validation.groups.count
+        for name in ("forward", "central", "exact"):
+            try:
+                forward = choose_estimator(name, policy)(policy, train)
+            except InputError:  # not at this precision
+                continue
+            gradient = forward.gradient(weight)
+            influence = forward.slope(look_ahead.direction(policy, gradient, validation, Ranks()))
+            error = (influence - expected).norm() / expected.norm()
+            _require(error < 0.03, f"the influences of estimator={name} are off by {error:.1%}")
 
 
 def _check_distribution(policy: Policy[Any], context: Context, seen: Counter[Trajectory]) -> None:

@@ -23,7 +23,7 @@ from rewardlearn.tasks.maze.task import MazeTask
 from rewardlearn.tasks.tables.features import CoverageFeatures
 from rewardlearn.tasks.tables.policy.expressions import TablePolicy
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
-from tests.toy import CPU, buffer_of
+from tests.toy import buffer_of
 
 SEED = 7
 TOLERANCES = {ExactEstimator: 1e-10, CentralEstimator: 1e-5, ForwardEstimator: 1e-2}
@@ -57,7 +57,7 @@ def problem(request, wikisql_dir):
     ]
     held = [Selection(buffer_of(c, found)) for c, found in zip(val, task.search(val), strict=True)]
     features = batch_features(selections, featurizer).double()
-    batches = make_batch(selections, CPU), make_batch(held, CPU)
+    batches = make_batch(selections, policy), make_batch(held, policy)
     return Problem(policy.double(), reward.double(), batches[0], features, batches[1])
 
 
@@ -138,7 +138,7 @@ def test_float32_is_close_enough(problem, estimator):
 @pytest.mark.parametrize("estimator", TOLERANCES)
 @pytest.mark.parametrize("empty", ["batch", "validation"])
 def test_an_empty_batch_gives_zero(problem, estimator, empty):
-    setattr(problem, empty, make_batch([], CPU))
+    setattr(problem, empty, make_batch([], problem.policy))
     problem.features = problem.features[: len(problem.batch)]
     assert not ours(problem, MAPO().under("posterior"), LookAhead(0.1), estimator).any()
 

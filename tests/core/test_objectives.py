@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -8,9 +9,8 @@ from rewardlearn import InputError
 from rewardlearn.core.batch import Sample, Selection, make_batch
 from rewardlearn.core.estimators import TrainingPass
 from rewardlearn.core.exploration import Explorer
-from rewardlearn.core.objectives import IML, MAPO, MML, RER, HardEM
+from rewardlearn.core.objectives import IML, MAPO, MML, RER, HardEM, LengthNormalised
 from tests.toy import (
-    CPU,
     EVERY_TRAJECTORY,
     SumTask,
     TablePolicy,
@@ -99,7 +99,7 @@ class TestExpectedGradient:
         return torch.autograd.grad(-value, self.policy.table)[0].flatten()
 
     def gradient(self, objective, selections):
-        batch = make_batch(selections, CPU)
+        batch = make_batch(selections, TablePolicy())
         forward = TrainingPass(self.policy, batch, seed=0)
         weight = objective(forward.log_prob, torch.zeros_like(forward.log_prob), batch)
         entropy_weight = objective.entropy_weight(forward.log_prob, batch)
@@ -132,3 +132,11 @@ class TestExpectedGradient:
         selections = Explorer(SumTask(), self.policy).select(buffers, objective, seed=0)
         gradient = self.gradient(objective, selections)
         torch.testing.assert_close(gradient, self.exact(), atol=4e-3, rtol=0)
+
+
+def test_length_normalisation_keeps_the_shortest_from_winning():
+    batch = replace(batch_of("bb"), length=torch.tensor([10, 100]))
+    log_prob, score = torch.tensor([-10.0, -100]), torch.zeros(2)
+    assert MML()(log_prob, score, batch).tolist() == pytest.approx([1, 0])
+    weight = LengthNormalised(MML())(log_prob, score, batch)
+    assert weight.tolist() == pytest.approx([0.5 / 10, 0.5 / 100])

@@ -85,6 +85,8 @@ class SearchStage(Stage):
         assert run.model.reward
         if self.metric == "gold_match" and all(run.task.gold(b.context) is None for b in run.val):
             raise InputError("the metric gold_match needs gold trajectories, and the task has none")
+        if self.metric == "accuracy" and not run.task.has_verifier:
+            raise InputError("the metric accuracy needs a verifier; use log_prob")
         if (count := len(FlatParameters(run.model.reward).vector())) > MAX_PARAMETERS:
             raise InputError(
                 f"the reward has {count} parameters, and a search handles {MAX_PARAMETERS}. "

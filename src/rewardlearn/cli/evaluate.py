@@ -6,6 +6,7 @@ from pathlib import Path
 
 import rewardlearn
 from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import check_spares
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -28,7 +29,11 @@ def main(arguments: Sequence[str]) -> None:
     if options.out:
         inputs = [options.questions, *(run.config.data_path for run in runs)]
         inputs += [file for run in runs for file in run.folder.files()]
-        _check_spares(Path(options.out), [Path(each) for each in inputs if each])
+        check_spares(Path(options.out), inputs)
+        if not (options.questions or runs[0].task.has_verifier):
+            raise InputError(
+                "with no verifier a split is not predicted, so --out needs --questions"
+            )
     ensemble = rewardlearn.Ensemble(runs)
     if options.questions:
         evaluation = ensemble.evaluate_questions(options.questions)
@@ -36,10 +41,4 @@ def main(arguments: Sequence[str]) -> None:
         evaluation = ensemble.evaluate(options.split)
     if options.out:
         evaluation.write(options.out)
-    print_score(evaluation.score, evaluation.gold_score.accuracy, as_json=options.json)
-
-
-def _check_spares(out: Path, inputs: Sequence[Path]) -> None:
-    for path in inputs:
-        if out.exists() and out.resolve().is_relative_to(path.resolve()):
-            raise InputError(f"--out {out} would overwrite part of the input {path}")
+    print_score(evaluation.score, evaluation.metrics(), as_json=options.json)

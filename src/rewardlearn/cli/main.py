@@ -17,6 +17,7 @@ COMMANDS = {
     "ask": "answer a question about a table with a trained run",
     "score": "judge a file of predictions by a benchmark's official rules",
     "report": "compare runs in a table, and write an HTML page about them",
+    "export": "write a run's successes with their scores, as a training set for other tools",
     "plugins": "list the installed tasks, methods, policies and other parts",
 }
 

@@ -23,4 +23,4 @@ def main(arguments: Sequence[str]) -> None:
     score = rewardlearn.score(
         options.task, options.predictions, data_path=options.data_path, split=options.split
     )
-    print_score(score, gold_match=None, as_json=options.json)
+    print_score(score, {}, as_json=options.json)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.features import Featurizer, Rows
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.policy import Policy
 from rewardlearn.core.task import Context, Trajectory
 
 
@@ -32,7 +33,7 @@ class Batch:
         groups: The context of each trajectory.
         success: ``[N]`` the verifier's verdicts.
         in_buffer: ``[N]`` true for a buffered success, false for a fresh sample.
-        length: ``[N]`` the number of actions.
+        length: ``[N]`` the number of actions, as the policy counts them.
     """
 
     contexts: Sequence[Context]
@@ -44,6 +45,10 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.success)
+
+    def per_action(self, values: Tensor) -> Tensor:
+        """``[N] -> [N]``: divide each trajectory's value by its length."""
+        return values / self.length.clamp(min=1)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Selection:
         return self.buffer.trajectories if self.with_buffer else ()
 
 
-def make_batch(selections: Sequence[Selection], device: torch.device) -> Batch:
+def make_batch(selections: Sequence[Selection], policy: Policy[Any]) -> Batch:
     """Flatten ``selections``, leaving out contexts that bring nothing."""
     contexts, trajectories, success, in_buffer = [], [], [], []
     for selection in selections:
@@ -70,7 +75,8 @@ def make_batch(selections: Sequence[Selection], device: torch.device) -> Batch:
             trajectories.append([*buffered, *(sample.trajectory for sample in samples)])
             success += [True] * len(buffered) + [sample.success for sample in samples]
             in_buffer += [True] * len(buffered) + [False] * len(samples)
-    lengths = np.fromiter(map(len, chain.from_iterable(trajectories)), np.int64)
+    lengths = np.fromiter(policy.lengths(contexts, trajectories), np.int64)
+    device = policy.device
     return Batch(
         contexts,
         trajectories,

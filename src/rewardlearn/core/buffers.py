@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rewardlearn.core.features import Featurizer, Rows
-from rewardlearn.core.task import Context, Trajectory
+from rewardlearn.core.task import Context, Task, Trajectory
+from rewardlearn.errors import InputError
 
 
 class Buffer:
@@ -63,6 +65,21 @@ class Buffer:
         if missing := self.trajectories[len(self._rows) :]:
             self._rows = np.concatenate([self._rows, self._featurizer(self.context, missing)])
         return self._rows
+
+
+def known_buffers(
+    task: Task[Any], contexts: Sequence[Context], featurizer: Featurizer
+) -> list[Buffer]:
+    """Put all that the task's search finds for each of ``contexts`` into a buffer."""
+    found = task.search(contexts)
+    if found is None:
+        raise InputError(f"{type(task).__name__} has no search, to find these contexts' successes")
+    buffers = []
+    for context, trajectories in zip(contexts, found, strict=True):
+        buffers.append(Buffer(context, len(trajectories), featurizer))
+        for trajectory in trajectories:
+            buffers[-1].add(trajectory, "search")
+    return buffers
 
 
 @dataclass(frozen=True)

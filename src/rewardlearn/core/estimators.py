@@ -30,6 +30,7 @@ class ExactEstimator(Estimator):
     _held: tuple[Tensor, Tensor] | None = None
     """The training gradient with its graph, and the weights that it is a function of."""
 
+    @torch.enable_grad()
     def slope(self, direction: Tensor) -> Tensor:
         slopes: list[Tensor] = []
         for i in range(len(self._sizes)):

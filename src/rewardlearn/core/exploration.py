@@ -21,7 +21,7 @@ class Explorer:
 
     def draw(self, contexts: Sequence[Context], count: int, seed: int) -> list[list[Trajectory]]:
         """Sample without dropout. A context's draws do not depend on the others in the batch."""
-        if not count or not contexts:
+        if not (count and contexts and self.task.has_verifier):
             return [[] for _ in contexts]
         seeds = [derive_seed(seed, context.id) for context in contexts]
         with predicting(self.policy):

@@ -17,6 +17,8 @@ Rows = NDArray[np.float32]
 class FeatureSet(ABC, Generic[ContextT]):
     """Some features that are computed together.
 
+    A constructor that names ``given`` is given `Task.feature_names`, or the checkpoint's.
+
     Attributes:
         names: One name for each feature.
         bounded: Whether the values stay within about [-1, 1]. If not, they are standardised on

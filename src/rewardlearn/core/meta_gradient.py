@@ -24,19 +24,10 @@ from rewardlearn.core.ranks import Ranks
 ValidationLoss = Literal["log_prob", "prob"]
 
 
-def validation_loss(log_prob: Tensor, batch: Batch, kind: ValidationLoss) -> Tensor:
-    """Sum ``-log P`` over the contexts of a batch of buffers, or the paper's ``-P``."""
-    log_mass = batch.groups.logsumexp(log_prob, batch.in_buffer)
-    return -(log_mass if kind == "log_prob" else log_mass.exp()).sum()
-
-
-def validation_gradient(policy: Policy[Any], batch: Batch, kind: ValidationLoss) -> Tensor:
-    """Return the flat gradient of `validation_loss`, without dropout."""
-    with without_dropout(policy), without_cudnn():
-        forward = TrainingPass(policy, batch)
-        log_prob = forward.log_prob.requires_grad_()
-        (slope,) = torch.autograd.grad(validation_loss(log_prob, batch, kind), log_prob)
-        return forward.gradient(-slope)
+def log_mass(log_prob: Tensor, batch: Batch, per_action: bool) -> Tensor:
+    """``[N] -> [C]``: ``log P`` of each buffer, from sums or from means ``per_action``."""
+    logits = batch.per_action(log_prob) if per_action else log_prob
+    return batch.groups.logsumexp(logits, batch.in_buffer)
 
 
 def through_clipping(direction: Tensor, gradient: Tensor, max_norm: float | None) -> Tensor:
@@ -59,11 +50,26 @@ class LookAhead:
         lr: The step's learning rate.
         clip_norm: The norm that its gradient is clipped to.
         loss: What is measured on the validation buffers after it.
+        per_action: Whether that takes mean log-probabilities in place of sums.
     """
 
     lr: float
     clip_norm: float | None = None
     loss: ValidationLoss = "log_prob"
+    per_action: bool = False
+
+    def validation_loss(self, log_prob: Tensor, batch: Batch) -> Tensor:
+        """Sum ``-log P`` over the contexts of a batch of buffers, or the paper's ``-P``."""
+        mass = log_mass(log_prob, batch, self.per_action)
+        return -(mass if self.loss == "log_prob" else mass.exp()).sum()
+
+    def validation_gradient(self, policy: Policy[Any], batch: Batch) -> Tensor:
+        """Return the flat gradient of `validation_loss`, without dropout."""
+        with without_dropout(policy), without_cudnn():
+            forward = TrainingPass(policy, batch)
+            log_prob = forward.log_prob.requires_grad_()
+            (slope,) = torch.autograd.grad(self.validation_loss(log_prob, batch), log_prob)
+            return forward.gradient(-slope)
 
     def direction(
         self, policy: Policy[Any], gradient: Tensor, validation: Batch, ranks: Ranks
@@ -80,6 +86,6 @@ class LookAhead:
         """
         step = -self.lr * clip_to_norm(gradient, self.clip_norm)
         with FlatParameters(policy).moved_by(step):
-            total = ranks.sum(validation_gradient(policy, validation, self.loss))
+            total = ranks.sum(self.validation_gradient(policy, validation))
         contexts = ranks.sum(total.new_tensor(validation.groups.count)).clamp(min=1)
         return -self.lr * through_clipping(total / contexts, gradient, self.clip_norm)

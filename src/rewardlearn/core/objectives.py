@@ -161,3 +161,22 @@ class RER(Objective):
     def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:
         """Zero, because the return holds the entropy already."""
         return torch.zeros_like(log_prob)
+
+
+class LengthNormalised(Objective):
+    """Another ``objective``, with mean log-probabilities per action in place of sums.
+
+    Under sums, the shortest of a buffer's long trajectories wins every posterior, and the longest
+    has the largest gradient.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        for name in Objective.__annotations__:
+            setattr(self, name, getattr(objective, name))
+
+    def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
+        return batch.per_action(self.objective(batch.per_action(log_prob), score, batch))
+
+    def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:
+        return batch.per_action(self.objective.entropy_weight(batch.per_action(log_prob), batch))

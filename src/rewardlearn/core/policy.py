@@ -1,9 +1,11 @@
 """What a policy must do: score given trajectories, sample, and search with a beam."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 from typing import Any, Generic
 
 import torch
@@ -83,6 +85,15 @@ class Policy(ABC, nn.Module, Generic[ContextT]):
     @abstractmethod
     def beam_search(self, contexts: Sequence[ContextT], width: int) -> list[list[Hypothesis]]:
         """Find up to ``width`` likely trajectories for each context, likeliest first."""
+
+    def lengths(
+        self, contexts: Sequence[ContextT], trajectories: Sequence[Sequence[Trajectory]]
+    ) -> Iterable[int]:
+        """Count the choices behind each `forward` log-probability, such as a text's tokens."""
+        return map(len, chain.from_iterable(trajectories))
+
+    def save(self, folder: Path) -> None:
+        """Write the trained policy into an empty ``folder``, if other software can use it."""
 
 
 @contextmanager

@@ -3,17 +3,27 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import torch
 from torch import Tensor
 
 from rewardlearn.core.batch import Sample, Selection
 from rewardlearn.core.buffers import Buffer, Discovery
 from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.groups import Groups
 from rewardlearn.core.task import Context, Trajectory
+
+_ROUNDING = 1e-6
 
 
 def tie_margin(score: float) -> float:
     """Give the distance within which another score differs from this one by rounding alone."""
-    return 1e-6 * max(1, abs(score))
+    return _ROUNDING * max(1, abs(score))
+
+
+def top_mask(score: Tensor, groups: Groups) -> Tensor:
+    """``[N] -> [N]``: whether each score is its context's best, or within `tie_margin` of it."""
+    best = groups.spread(groups.max(score, torch.ones_like(score, dtype=torch.bool)))
+    return score >= best - _ROUNDING * best.abs().clamp(min=1)
 
 
 @dataclass(frozen=True)

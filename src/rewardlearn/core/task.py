@@ -49,10 +49,13 @@ class Task(ABC, Generic[ContextT]):
     Attributes:
         defaults: Settings for every method on this task, such as its ``policy`` and ``features``.
         method_defaults: Further settings, by the name of a method.
+        has_verifier: Whether `verify` can judge a new trajectory. If not, it knows only the
+            successes of `search`: the policy is never sampled, and is measured by their likelihood.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    has_verifier: bool = True
 
     @abstractmethod
     def contexts(self, split: str) -> Sequence[ContextT]:
@@ -94,6 +97,10 @@ class Task(ABC, Generic[ContextT]):
 
     def vocabulary(self) -> Sequence[str]:
         """List the words of the training split, for a policy that names ``vocabulary``."""
+        return ()
+
+    def feature_names(self) -> Sequence[str]:
+        """List the numbers that come with the data, for a feature set that names ``given``."""
         return ()
 
     def truncate(self, context: ContextT, trajectory: Trajectory) -> Trajectory:
@@ -148,6 +155,11 @@ class Task(ABC, Generic[ContextT]):
         """Write one line of a predictions file, in the benchmark's official format if any."""
         text = None if trajectory is None else self.describe(context, trajectory)
         return json_line({"id": context.id, "prediction": text})
+
+    def export_fields(self, context: ContextT, trajectory: Trajectory) -> Mapping[str, Any]:
+        """Give a success's line for ``export``: a ``prompt``, a ``completion`` and any more."""
+        prompt, completion = self.describe_context(context), self.describe(context, trajectory)
+        return {"prompt": prompt, "completion": completion, "id": context.id}
 
     def judge_predictions(self, path: Path, split: str | None) -> Sequence[bool]:
         """Give the benchmark's official verdict on each prediction in a file.

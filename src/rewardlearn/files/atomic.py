@@ -1,8 +1,10 @@
 """Write a file so that a reader, or a crash, finds the old contents or the new, never a mix."""
 
 import os
+import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -28,11 +30,32 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
+@contextmanager
+def folder_writer(path: Path) -> Iterator[Path]:
+    """Give an empty sibling of ``path``, which replaces it if the block ends well and fills it."""
+    try:
+        with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
+            (partial := Path(scratch, path.name)).mkdir()
+            yield partial
+            if any(partial.iterdir()):
+                shutil.rmtree(path, ignore_errors=True)
+                partial.rename(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_spares(out: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an ``out`` that would overwrite one of ``inputs``, or a file inside one."""
+    for path in filter(None, inputs):
+        if out.exists() and out.resolve().is_relative_to(Path(path).resolve()):
+            raise InputError(f"--out {out} would overwrite part of the input {path}")
+
+
 def remove_partial_files(folder: Path) -> None:
     """Delete what killed writers left in ``folder``. No writer may be at work there."""
-    for partial in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+    for partial in folder.glob(".*.????????.partial"):
         with suppress(OSError):
-            partial.unlink()
+            (shutil.rmtree if partial.is_dir() else Path.unlink)(partial)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

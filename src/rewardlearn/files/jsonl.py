@@ -50,6 +50,11 @@ def read_numbered_jsonl(file: DataFile) -> Iterator[tuple[int, Record]]:
         raise InputError(f"cannot read {file}: {error.strerror or error}") from error
 
 
+def read_records(path: Path) -> Iterator[tuple[int, Record]]:
+    """Yield the number and the object of each line of a user's file, as every reader here does."""
+    return read_numbered_jsonl(DataFile(path))
+
+
 def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) -> Iterator[T]:
     """Do what `read_jsonl` does, for lines that are already text."""
     return _parsed(_records(lines, label), label, parse)

@@ -84,8 +84,9 @@ def _task_section(comparison: Comparison) -> _TaskSection:
     groups = {arm.label: list(arm.runs.values()) for arm in comparison.arms}
     charts = []
     if sum(map(len, groups.values())) > 1:
-        accuracy = plots.curves(groups, "val/accuracy", "Validation accuracy")
-        charts = _present([accuracy, plots.buffer_sizes(groups), plots.best_so_far(groups)])
+        charts = _present(
+            [*_validation_curves(groups), plots.buffer_sizes(groups), plots.best_so_far(groups)]
+        )
     disagreements = [(pair, _disagreements(pair)) for pair in comparison.pairs()[:MAX_RUNS_SHOWN]]
     return _TaskSection(comparison, comparison_tables(comparison), charts, disagreements)
 
@@ -107,7 +108,7 @@ def _run_charts(run: StoredRun) -> list[str]:
     alone = {run.name: [run]}
     return _present(
         [
-            plots.curves(alone, "val/accuracy", "Validation accuracy"),
+            *_validation_curves(alone),
             plots.curves(alone, "train/loss", "Training loss"),
             plots.weights_over_time(run),
             plots.weight_grid(run.results.reward.weights if run.results else {}),
@@ -115,6 +116,11 @@ def _run_charts(run: StoredRun) -> list[str]:
             plots.best_so_far(alone),
         ]
     )
+
+
+def _validation_curves(groups: plots.Groups) -> list[str | None]:
+    titles = {"accuracy": "Validation accuracy", "log_likelihood": "Validation log-likelihood"}
+    return [plots.curves(groups, f"val/{name}", title) for name, title in titles.items()]
 
 
 def _present(charts: Iterable[str | None]) -> list[str]:

@@ -7,7 +7,10 @@ from rewardlearn.progress import printable
 from rewardlearn.reports.comparison import Comparison, Estimate
 from rewardlearn.reports.loading import StoredRun
 
-_COLUMNS = ("test accuracy", "test gold_match", "val accuracy", "gold_at_1", "seconds")
+_COLUMNS = (
+    *("test accuracy", "test gold_match", "test log_likelihood"),
+    *("val accuracy", "val log_likelihood", "gold_at_1", "seconds"),
+)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,12 @@ BASES: dict[str, type] = {
     "stage": Stage,
 }
 
-SUPPLIED = {"task": ("seed", "data_path"), "policy": ("vocabulary",), "reward": ("names",)}
+SUPPLIED = {
+    "task": ("seed", "data_path"),
+    "policy": ("vocabulary",),
+    "features": ("given",),
+    "reward": ("names",),
+}
 """Constructor arguments that the run supplies, where a constructor names them."""
 
 

@@ -123,6 +123,7 @@ class Config(Section):
     reward: Part
     features: list[Part] = []
     weighting: str = "none"
+    length_normalised: bool = False
     contrastive: bool = False
     estimator: Literal["auto", "forward", "central", "exact"] = "auto"
     meta_split: Annotated[float, Field(ge=0, lt=1)] = 0.0

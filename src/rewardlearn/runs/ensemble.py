@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rewardlearn.core.task import Context, check_split
 from rewardlearn.errors import InputError
-from rewardlearn.runs.evaluation import Evaluation, evaluate
+from rewardlearn.runs.evaluation import Evaluation, Method, assess, evaluate, predict
 from rewardlearn.runs.trained import TrainedRun
 
 
@@ -34,12 +34,13 @@ class Ensemble:
                     f"{self._first.folder.path} and {run.folder.path} have different {split} "
                     f"splits{why}."
                 )
-        return self._evaluate(self._first.task.contexts(split))
+        return self._evaluate(self._first.task.contexts(split), assess)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
         """Predict for a file in the format of the task's splits, whose answers may be missing."""
-        return self._evaluate(self._first.task.read_questions(Path(path)))
+        return self._evaluate(self._first.task.read_questions(Path(path)), predict)
 
-    def _evaluate(self, contexts: Sequence[Context]) -> Evaluation:
+    def _evaluate(self, contexts: Sequence[Context], method: Method) -> Evaluation:
         policies = [run.model.policy for run in self._runs]
-        return evaluate(policies, self._first.task, contexts, self._first.config.evaluation)
+        task, settings = self._first.task, self._first.config.evaluation
+        return evaluate(policies, task, contexts, settings, method=method)

@@ -1,17 +1,33 @@
 """Predict with a policy, and count what the verifier accepts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rewardlearn.core.policy import Policy
+import torch
+
+from rewardlearn.core.batch import Selection, make_batch
+from rewardlearn.core.buffers import known_buffers
+from rewardlearn.core.features import Featurizer
+from rewardlearn.core.meta_gradient import log_mass
+from rewardlearn.core.passes import TrainingPass
+from rewardlearn.core.policy import Policy, without_dropout
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.task import Context, Task, Trajectory
+from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.config import EvaluationConfig
 from rewardlearn.runs.voting import beams_of, vote
+
+METRIC_NAMES = ("accuracy", "gold_match", "log_likelihood")
+
+
+def criterion(task: Task[Any]) -> str:
+    """Name the metric by which a task's checkpoints are chosen."""
+    return "accuracy" if task.has_verifier else "log_likelihood"
 
 
 @dataclass(frozen=True)
@@ -23,12 +39,14 @@ class Prediction:
         trajectory: The policy's reply.
         correct: The verifier's verdict; None where the answer is not known.
         matches_gold: Whether it is the gold trajectory; None where there is none.
+        log_likelihood: In place of all three, where there is no verifier; see `assess`.
     """
 
     context: Context
-    trajectory: Trajectory | None
-    correct: bool | None
-    matches_gold: bool | None
+    trajectory: Trajectory | None = None
+    correct: bool | None = None
+    matches_gold: bool | None = None
+    log_likelihood: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,10 +88,12 @@ class Evaluation:
     def sums(self) -> dict[str, tuple[float, int]]:
         """Give the total and the count of each metric, for ranks to add up."""
         scores = {"accuracy": self.score, "gold_match": self.gold_score}
-        return {name: (score.correct, score.total) for name, score in scores.items()}
+        known = [p.log_likelihood for p in self.predictions if p.log_likelihood is not None]
+        sums = {name: (float(score.correct), score.total) for name, score in scores.items()}
+        return sums | {"log_likelihood": (math.fsum(known), len(known))}
 
     def metrics(self) -> dict[str, float]:
-        """Give ``accuracy`` and ``gold_match``, each where it is defined."""
+        """Give each of `METRIC_NAMES` that is defined."""
         return {name: total / count for name, (total, count) in self.sums().items() if count}
 
     def write(self, path: str | Path) -> None:
@@ -100,12 +120,39 @@ def predict(
     return predictions
 
 
+@torch.no_grad()
+def assess(
+    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
+) -> list[Prediction]:
+    """`predict`; or with no verifier, take the likelihood of each context's known successes.
+
+    That is the logarithm of their mean probability, where each is a geometric mean over actions.
+    """
+    if task.has_verifier:
+        return predict(policies, task, contexts, beam)
+    if len(policies) > 1:
+        raise InputError("runs vote on answers, which only a task with a verifier can judge")
+    buffers = known_buffers(task, contexts, Featurizer([]))
+    batch = make_batch([Selection(buffer) for buffer in buffers], policies[0])
+    with without_dropout(policies[0]):
+        masses = log_mass(TrainingPass(policies[0], batch).log_prob, batch, per_action=True)
+    values = iter(masses.tolist())
+    return [
+        Prediction(b.context, log_likelihood=next(values) - math.log(len(b)) if b else None)
+        for b in buffers
+    ]
+
+
+Method = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
+
+
 def evaluate(
     policies: Sequence[Policy[Any]],
     task: Task[Any],
     contexts: Sequence[Context],
     config: EvaluationConfig,
     ranks: Ranks = Ranks(),  # noqa: B008
+    method: Method = assess,
 ) -> Evaluation:
     """Predict for any number of contexts, each on one of the ``ranks``."""
 
@@ -114,7 +161,7 @@ def evaluate(
         with progress_bar("evaluate", len(shard)) as bar:
             for start in range(0, len(shard), config.batch_size):
                 batch = shard[start : start + config.batch_size]
-                predictions += predict(policies, task, batch, config.beam)
+                predictions += method(policies, task, batch, config.beam)
                 bar.update(len(batch))
         # A context may hold a whole table, which the other ranks have already.
         return [replace(each, context=Context(each.context.id)) for each in predictions]

@@ -64,6 +64,11 @@ class RunFolder:
         return self.path / "trials"
 
     @property
+    def model(self) -> Path:
+        """The folder of the best policy in other software's format, if it has one."""
+        return self.path / "model"
+
+    @property
     def config(self) -> Path:
         """Every setting."""
         return self.path / "config.yaml"
@@ -80,7 +85,7 @@ class RunFolder:
     def files(self) -> list[Path]:
         """List all that training may write."""
         texts = [self.config, self.metrics, self.summary, self.unsolved, self.details]
-        return [*texts, self.results, self.best, self.last]
+        return [*texts, self.results, self.best, self.last, self.model]
 
     def write_unsolved(self, records: Sequence[dict[str, str]]) -> None:
         """Write ``no_success.jsonl``, or remove it if every context has a success."""

@@ -1,20 +1,15 @@
 """Look into a trained run: how its reward and its policy rank the successes in its buffers."""
 
-import random
+import math
 from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from torch import Tensor
 
-from rewardlearn.core.batch import Selection, make_batch
 from rewardlearn.core.buffers import Buffer
-from rewardlearn.core.estimators import choose_estimator
-from rewardlearn.core.meta_gradient import LookAhead
-from rewardlearn.core.policy import without_dropout
-from rewardlearn.core.ranks import Ranks
 from rewardlearn.runs.details import Details, PredictionText, RankedBuffer, RankedTrajectory
 from rewardlearn.runs.evaluation import Evaluation
+from rewardlearn.runs.influence import Appraiser
 from rewardlearn.runs.run import Run
 
 SHOWN_BUFFERS = 6
@@ -42,46 +37,29 @@ def inspect_run(run: Run, test: Evaluation) -> Details:
 
 def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
     """Order each buffer by the reward's score, then by the policy's probability."""
-    log_prob, influence = _log_prob_and_influence(run, buffers)
-    figures = iter(zip(log_prob.tolist(), influence.tolist(), strict=True))
+    figures = iter(Appraiser(run, run.config.meta.batch_size)(buffers))
     ranked = []
     for buffer in buffers:
         task, context = run.task, buffer.context
         scores = run.model.score(buffer.features()).tolist()
         rows = zip(scores, islice(figures, len(buffer)), buffer.trajectories, strict=True)
-        best_first = sorted(rows, key=lambda row: (-row[0], -row[1][0]))
+        best_first = sorted(rows, key=lambda row: (-row[0], -row[1].log_prob))
         del best_first[SHOWN_TRAJECTORIES - 1 : -1]
         trajectories = [
             RankedTrajectory(
                 text=task.describe(context, trajectory),
                 score=score,
-                probability=float(np.exp(log_probability)),
-                influence=influence,
+                probability=math.exp(appraisal.log_prob),
+                influence=appraisal.influence,
                 gold=trajectory == task.gold(context),
                 drawing=task.draw(context, trajectory),
             )
-            for score, (log_probability, influence), trajectory in best_first
+            for score, appraisal, trajectory in best_first
         ]
         ranked.append(
             RankedBuffer(context=task.describe_context(context), trajectories=trajectories)
         )
     return ranked
-
-
-def _log_prob_and_influence(run: Run, buffers: Sequence[Buffer]) -> tuple[Tensor, Tensor]:
-    """Take the influence at the trained policy itself, on one meta step's validation buffers."""
-    policy, meta = run.model.policy, run.config.meta
-    solved = [buffer for buffer in run.val if buffer]
-    solved = random.Random(run.config.seed).sample(solved, min(len(solved), meta.batch_size))
-    batch, validation = (
-        make_batch([Selection(buffer) for buffer in some], policy.device)
-        for some in (buffers, solved)
-    )
-    with without_dropout(policy):
-        forward = choose_estimator(run.config.estimator, policy)(policy, batch)
-        look_ahead = LookAhead(meta.lookahead_lr, None, meta.loss)
-        direction = look_ahead.direction(policy, forward.parameters.zeros(), validation, Ranks())
-        return forward.log_prob, forward.slope(direction)
 
 
 def _examples(run: Run) -> list[Buffer]:

@@ -18,41 +18,44 @@ from rewardlearn.core.seeding import derive_seed, seeded
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError, TrainingError
 from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.config import Config
+from rewardlearn.runs.config import Config, TrainerConfig
 
 
 @dataclass(frozen=True)
 class Model:
-    """A policy with its vocabulary, and a reward with its features.
+    """A policy with its vocabulary, and a reward with its features, ``given`` ones included.
 
     Under ``weighting=none`` nothing reads the reward, so there is none, and no features.
     """
 
     vocabulary: Sequence[str]
+    given: Sequence[str]
     policy: Policy[Any]
     featurizer: Featurizer
     reward: Reward | None
 
     @classmethod
-    def build(cls, config: Config, catalog: Catalog, vocabulary: Sequence[str]) -> Self:
+    def build(
+        cls, config: Config, catalog: Catalog, vocabulary: Sequence[str], given: Sequence[str]
+    ) -> Self:
         """Construct the untrained model. Every method of one seed starts from one policy."""
-        with seeded(derive_seed(config.seed, "policy")):
-            policy = catalog.build("policy", config.policy, vocabulary=vocabulary)
+        policy = build_policy(config, catalog, vocabulary)
         featurizer, reward = Featurizer([]), None
         if config.weighting != "none":
             if not config.features:
                 raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
             with seeded(derive_seed(config.seed, "reward")):
-                featurizer = Featurizer([catalog.build("features", f) for f in config.features])
+                featurizer = Featurizer(
+                    [catalog.build("features", f, given=given) for f in config.features]
+                )
                 reward = catalog.build("reward", config.reward, names=featurizer.names)
-        if config.trainer.precision == "64-true":
-            policy, reward = policy.double(), reward and reward.double()
-        return cls(vocabulary, policy, featurizer, reward)
+            reward.to(policy.dtype)
+        return cls(vocabulary, given, policy, featurizer, reward)
 
     @classmethod
     def restore(cls, config: Config, catalog: Catalog, state: dict[str, Any], source: Path) -> Self:
         """Construct the model of a `state` that was read from ``source``."""
-        model = cls.build(config, catalog, state["vocabulary"])
+        model = cls.build(config, catalog, state["vocabulary"], state.get("given", []))
         model.load_state(state, source)
         return model
 
@@ -69,14 +72,25 @@ class Model:
             reward.cpu().requires_grad_(False)
         return lambda rows: _score(reward, torch.from_numpy(rows).to(dtype))
 
+    def place(self, trainer: TrainerConfig, device: torch.device | None = None) -> None:
+        """Go to a run's ``device`` and precision; by default to a GPU, if it had one and we do."""
+        had_gpu = trainer.accelerator != "cpu"
+        device = device or torch.device("cuda" if had_gpu and torch.cuda.is_available() else "cpu")
+        is_mixed = trainer.precision == "bf16-mixed"
+        self.policy.mixed_precision = is_mixed and had_gpu == (device.type == "cuda")
+        self.to(device)
+
     def to(self, device: torch.device) -> None:
         """Move the policy and the reward."""
-        for module in filter(None, (self.policy, self.reward)):
+        for module in self._modules():
             module.to(device)
+
+    def _modules(self) -> list[nn.Module]:
+        return [self.policy, self.reward] if self.reward else [self.policy]
 
     def check_finite(self) -> None:
         """Refuse weights that must not reach a checkpoint."""
-        for module in filter(None, (self.policy, self.reward)):
+        for module in self._modules():
             if not FlatParameters(module).vector().isfinite().all():
                 raise TrainingError(
                     f"the weights of {type(module).__name__} are not finite, so they are not "
@@ -91,6 +105,7 @@ class Model:
         """Copy out the model, as plain containers and tensors."""
         return {
             "vocabulary": list(self.vocabulary),
+            "given": list(self.given),
             "policy": snapshot(self.policy),
             "reward": snapshot(self.reward) if self.reward else {},
             "reward_weights": self.reward_weights(),
@@ -127,6 +142,13 @@ def load_parameters(module: nn.Module, state: dict[str, Tensor], source: Path) -
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()[:200]
         raise InputError(f"{source} does not fit this {type(module).__name__}: {cause}") from error
+
+
+def build_policy(config: Config, catalog: Catalog, vocabulary: Sequence[str]) -> Policy[Any]:
+    """Construct the untrained policy of a run's seed."""
+    with seeded(derive_seed(config.seed, "policy")):
+        policy: Policy[Any] = catalog.build("policy", config.policy, vocabulary=vocabulary)
+    return policy.double() if config.trainer.precision == "64-true" else policy
 
 
 def build_task(config: Config, catalog: Catalog) -> Task[Any]:

@@ -1,6 +1,7 @@
 """Rebuild a whole run, buffers and all, from a checkpoint."""
 
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from rewardlearn.errors import InputError
@@ -13,19 +14,33 @@ from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model, build_task
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.splits import empty_buffers
+from rewardlearn.runs.trained import best_checkpoint, with_data_at
+
+
+def reopen_run(
+    run_dir: str | Path, data_path: str | Path | None = None, objects: Iterable[object] = ()
+) -> Run:
+    """Open a run's best checkpoint with its buffers, given `load_run`'s arguments."""
+    path, catalog = best_checkpoint(run_dir), Catalog(objects)
+    checkpoint = Checkpoint.read(path)
+    config = with_data_at(checkpoint.config, catalog, data_path)
+    advice = "Pass the data that it was trained on."
+    run = restore_run(checkpoint, config, catalog, path, advice)
+    run.model.place(config.trainer)
+    return run
 
 
 def restore_run(
-    checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder, source: Path
+    checkpoint: Checkpoint, config: Config, catalog: Catalog, source: Path, advice: str
 ) -> Run:
-    """Pick up where ``checkpoint``, which was read from ``source``, left off."""
-    task = build_task(config, catalog)
+    """Pick up where ``checkpoint``, which was read from ``source``, left off.
+
+    The ``advice`` says what to do if the data has changed.
+    """
+    task, folder = build_task(config, catalog), RunFolder(source.parent.parent)
     for split, fingerprint in checkpoint.fingerprints.items():
         if task.fingerprint(split) != fingerprint:
-            raise InputError(
-                f"{folder.path} holds a run on another {split} split. Choose another run_dir; to "
-                "go on from its weights, add init_from."
-            )
+            raise InputError(f"{folder.path} holds a run on another {split} split. {advice}")
     model = Model.restore(config, catalog, checkpoint.model, source)
     train, val = empty_buffers(config, task, model)
     try:

@@ -7,7 +7,7 @@ from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.ranking import tie_margin
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task
-from rewardlearn.runs.evaluation import Evaluation
+from rewardlearn.runs.evaluation import Evaluation, criterion
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.settings import overrides
@@ -52,6 +52,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "steps": config.steps,
         "data": _data(run),
         "overrides": overrides(config, run.catalog),
+        "criterion": criterion(run.task),
         "best_step": run.progress.best_step,
         "seconds": round(run.seconds, 1),
         "val": run.progress.best,

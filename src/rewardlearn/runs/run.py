@@ -1,5 +1,6 @@
 """A run in progress: what the stages of a method work on and pass along."""
 
+import math
 import time
 import zlib
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from rewardlearn.runs.buffer_file import BufferWriter
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
+from rewardlearn.runs.evaluation import criterion
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.tracking import Tracker
@@ -112,7 +114,8 @@ class Run:
         progress.history.append(row)
         progress.sums = {}
         # Of equals the later wins: a small validation set ties often while training still helps.
-        is_best = self.in_last_stage and val["accuracy"] >= progress.best.get("accuracy", 0)
+        name = criterion(self.task)
+        is_best = self.in_last_stage and val[name] >= progress.best.get(name, -math.inf)
         if is_best:
             progress.best, progress.best_step = val, progress.step
         self.save(as_best=is_best)

@@ -9,6 +9,7 @@ from rewardlearn.runs.run import Run
 
 MAX_WEIGHTS = 24
 WIDTH = 100
+MAX_CHARACTERS = 300
 
 
 def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuffer]) -> str:
@@ -21,6 +22,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     for split in ("val", "test"):
         figures = "   ".join(f"{name} {share:.3f}" for name, share in results[split].items())
         lines.append(f"  {split:<5} {figures or 'no contexts'}")
+    if not run.task.has_verifier:
+        lines.append("  With no verifier, these are of the held-out successes, for each action.")
     for label, notes in results["stages"].items():
         cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in notes.items())
         lines.append(f"  {label}: {', '.join(cells)}")
@@ -29,7 +32,7 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if unsolved := run.unsolved():
         lines += [f"{run.folder.unsolved.name} lists those of train and val, such as"]
-        lines += [printable(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
+        lines += [_excerpt(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
     if run.model.reward:
         lines += ["", *_weights(results["reward"])]
     judge = "the reward's score" if run.model.reward else "the policy's probability"
@@ -64,8 +67,12 @@ def _weights(reward: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _ranking(buffer: RankedBuffer, has_reward: bool) -> Iterator[str]:
-    yield f"  {printable(buffer.context)}"
+    yield f"  {_excerpt(buffer.context)}"
     ranked = buffer.trajectories
     for label, each in [("best", ranked[0]), ("worst", ranked[-1])][: len(ranked)]:
         figure = f"{each.score:+7.2f}" if has_reward else f"{each.probability:7.3f}"
-        yield f"    {label:<5} {figure}  {printable(each.text)}{'  (gold)' * each.gold}"
+        yield f"    {label:<5} {figure}  {_excerpt(each.text)}{'  (gold)' * each.gold}"
+
+
+def _excerpt(text: str) -> str:
+    return printable(text if len(text) <= MAX_CHARACTERS else f"{text[: MAX_CHARACTERS - 1]}…")

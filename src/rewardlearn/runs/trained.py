@@ -13,7 +13,7 @@ from rewardlearn.runs.asking import OpenTable
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config, Part
-from rewardlearn.runs.evaluation import Evaluation, Score, evaluate
+from rewardlearn.runs.evaluation import Evaluation, Score, evaluate, predict
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model, build_task
 
@@ -46,7 +46,8 @@ class TrainedRun:
     def evaluate_questions(self, path: str | Path) -> Evaluation:
         """Predict for a file in the format of the task's splits, whose answers may be missing."""
         contexts = self.task.read_questions(Path(path))
-        return evaluate([self.model.policy], self.task, contexts, self.config.evaluation)
+        policies, settings = [self.model.policy], self.config.evaluation
+        return evaluate(policies, self.task, contexts, settings, method=predict)
 
     def open_table(
         self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
@@ -96,14 +97,20 @@ def open_run(
     """Do what `load_run` does, with the parts of a ``catalog``."""
     path = best_checkpoint(run_dir)
     checkpoint = Checkpoint.read(path)
-    config = checkpoint.config
-    if data_path is not None:
-        if "data_path" not in catalog.parameters("task", config.task.name):
-            raise InputError(f"a data path is given, but task {config.task.name} reads no data")
-        config = config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
+    config = with_data_at(checkpoint.config, catalog, data_path)
     model = Model.restore(config, catalog, checkpoint.model, path)
+    model.place(config.trainer)
     model.policy.eval()
     return TrainedRun(config, RunFolder(path.parent.parent), build_task(config, catalog), model)
+
+
+def with_data_at(config: Config, catalog: Catalog, data_path: str | Path | None) -> Config:
+    """Point a stored config at data that has moved, if it has."""
+    if data_path is None:
+        return config
+    if "data_path" not in catalog.parameters("task", config.task.name):
+        raise InputError(f"a data path is given, but task {config.task.name} reads no data")
+    return config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
 
 
 def score(

@@ -7,6 +7,7 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from tqdm import tqdm
 
 from rewardlearn.progress import progress_bar
+from rewardlearn.runs.evaluation import criterion
 from rewardlearn.runs.run import Run
 from rewardlearn.training import interruptions
 from rewardlearn.training.policy_module import PolicyModule
@@ -85,8 +86,8 @@ class StepProgress(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         assert self._bar is not None
-        accuracy = self._run.progress.history[-1]["val/accuracy"]
-        self._bar.set_postfix_str(f"val accuracy {accuracy:.3f}", refresh=False)
+        name, row = criterion(self._run.task), self._run.progress.history[-1]
+        self._bar.set_postfix_str(f"val {name} {row[f'val/{name}']:.3f}", refresh=False)
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         if self._bar is not None:

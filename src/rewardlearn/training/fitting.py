@@ -100,6 +100,7 @@ def _quiet_lightning() -> Iterator[None]:
             warnings.filterwarnings("ignore", ".*does not have many workers")
             warnings.filterwarnings("ignore", ".*LeafSpec")
             warnings.filterwarnings("ignore", "GPU available but not used")
+            warnings.filterwarnings("ignore", ".*in eval mode at the start")  # the policy's choice
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):

@@ -5,10 +5,10 @@ from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
 from rewardlearn.core.estimators import choose_estimator
-from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import Objective
 from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.rewards import Reward
+from rewardlearn.runs.recipes import look_ahead_of
 from rewardlearn.runs.run import Run
 from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.policy_module import PolicyModule, take_step
@@ -25,9 +25,7 @@ class MeRLModule(PolicyModule):
         super().__init__(run, objective, steps, lr)
         config = run.config
         self.meta_lr, self.estimator = meta_lr, choose_estimator(config.estimator, self.policy)
-        self.look_ahead = LookAhead(
-            config.meta.lookahead_lr, config.optimizer.clip_norm, config.meta.loss
-        )
+        self.look_ahead = look_ahead_of(config)
 
     def training_step(self, sealed: Sealed[Step]) -> None:
         step = sealed.content
@@ -52,7 +50,7 @@ class MeRLModule(PolicyModule):
     def collect_validation(self, step: Step) -> Batch:
         """Explore the step's validation contexts, and batch those that have a success."""
         self.remember(self.run.val, self.discover(step.explored_val, step))
-        return make_batch([Selection(buffer) for buffer in step.val], self.device)
+        return make_batch([Selection(buffer) for buffer in step.val], self.policy)
 
     def make_optimizers(self) -> list[Optimizer]:
         parameters = FlatParameters(self.reward).named.values()

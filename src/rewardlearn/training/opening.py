@@ -30,15 +30,15 @@ def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
     with claimed(folder) if ranks.is_first else nullcontext(), _long_lived_objects():
         checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
         if checkpoint:
-            run = restore_run(checkpoint, config, catalog, folder, folder.last)
+            advice = "Choose another run_dir; to go on from its weights, add init_from."
+            run = restore_run(checkpoint, config, catalog, folder.last, advice)
             log.info(
                 "Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage
             )
         else:
             run = new_run(config, catalog, folder)
         run.ranks, run.started = ranks, started - run.progress.seconds
-        run.model.to(device)
-        run.model.policy.mixed_precision = config.trainer.precision == "bf16-mixed"
+        run.model.place(config.trainer, device)
         if not checkpoint:
             fill_run(run)
         del checkpoint

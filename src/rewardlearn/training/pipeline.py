@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.atomic import folder_writer, write_atomically
 from rewardlearn.runs.buffer_file import BufferWriter
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
@@ -152,6 +152,8 @@ def _finish(run: Run) -> None:
     if run.ranks.is_first:
         details, results = inspect_run(run, test), final_results(run, test)
         details.write(run.folder.details)
+        with folder_writer(run.folder.model) as folder:
+            run.model.policy.save(folder)
         run.folder.write_unsolved(run.unsolved())
         run.tracker.log_results(results, details.buffers)
         run.folder.write_results(results, summarise(run, results, details.buffers))

@@ -20,7 +20,7 @@ from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.ranking import TopFilter
 from rewardlearn.core.task import Context
 from rewardlearn.errors import TrainingError
-from rewardlearn.runs.evaluation import Evaluation, predict
+from rewardlearn.runs.evaluation import METRIC_NAMES, Evaluation, assess
 from rewardlearn.runs.run import Run
 from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.metrics import Means
@@ -67,7 +67,7 @@ class PolicyModule(LightningModule):
         if objective.weighting == "top":
             self.top = TopFilter(run.model.host_scorer(), run.model.featurizer)
         self.train_metrics = Means("loss", "entropy")
-        self.val_metrics = Means("accuracy", "gold_match")
+        self.val_metrics = Means(*METRIC_NAMES)
         if run.ranks.is_first:
             self.train_metrics.add(run.progress.sums)
 
@@ -92,7 +92,8 @@ class PolicyModule(LightningModule):
             entropy = batch.groups.share(torch.ones_like(forward.entropy)) @ forward.entropy
 
             weight = weight / step.size
-            descent.gradient += forward.gradient(weight, entropy_weight / step.size) + 0 * loss
+            bonus = entropy_weight / step.size if self.objective.entropy else None
+            descent.gradient += forward.gradient(weight, bonus) + 0 * loss
             descent.passes.append(forward)
             descent.weights.append(weight)
             descent.found += found
@@ -112,7 +113,7 @@ class PolicyModule(LightningModule):
         if self.top:
             selections = list(map(self.top.demote, selections))
         features = batch_features(selections, self.run.model.featurizer)
-        return make_batch(selections, self.device), features, found
+        return make_batch(selections, self.policy), features, found
 
     def shortlists(self, buffers: Sequence[Buffer]) -> Sequence[Buffer]:
         """Under ``weighting=top``, leave out the successes that the reward outranks."""
@@ -163,7 +164,7 @@ class PolicyModule(LightningModule):
 
     def validation_step(self, sealed: Sealed[Sequence[Context]]) -> None:
         task, beam = self.run.task, self.run.config.evaluation.beam
-        evaluation = Evaluation(task, predict([self.policy], task, sealed.content, beam))
+        evaluation = Evaluation(task, assess([self.policy], task, sealed.content, beam))
         self.val_metrics.add(evaluation.sums())
 
     def make_optimizers(self) -> list[Optimizer]:

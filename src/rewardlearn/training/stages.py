@@ -8,6 +8,7 @@ from rewardlearn.core.objectives import Objective
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config, Part
+from rewardlearn.runs.recipes import objective_of
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 
@@ -117,12 +118,14 @@ class TrainStage(Stage):
             )
         if self._meta_lr(config, objective) and not objective.differentiable:
             raise InputError(
-                f"the objective {type(objective).__name__} has no meta-gradient. "
+                f"the objective {self.objective or config.objective.name} has no meta-gradient. "
                 "Use it with method=frozen."
             )
 
     def check_run(self, run: Run) -> None:
         choose_estimator(run.config.estimator, run.model.policy)
+        if not run.task.has_verifier and not self._objective(run.config, run.catalog).uses_buffer:
+            raise InputError("an objective that learns from fresh samples alone needs a verifier")
 
     def __call__(self, run: Run) -> None:
         # Lightning takes seconds to import, which a mistake in the config should not wait for.
@@ -134,10 +137,10 @@ class TrainStage(Stage):
         fit(run, objective, steps, lr, self._meta_lr(run.config, objective))
 
     def _objective(self, config: Config, catalog: Catalog) -> Objective:
-        part = Part(name=self.objective) if self.objective else config.objective
-        objective: Objective = catalog.build("objective", part)
-        entropy = config.entropy if self.entropy is None else self.entropy
-        return objective.under(self.weighting or config.weighting, entropy)
+        own = {"entropy": self.entropy, "weighting": self.weighting}
+        own_objective = {"objective": Part(name=self.objective)} if self.objective else {}
+        changes = {key: value for key, value in own.items() if value is not None} | own_objective
+        return objective_of(config.model_copy(update=changes), catalog)
 
     def _meta_lr(self, config: Config, objective: Objective) -> float:
         if not config.meta.enabled or objective.weighting == "none":

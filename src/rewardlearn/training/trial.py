@@ -11,6 +11,7 @@ from torch import Tensor
 from rewardlearn import registry
 from rewardlearn.core.batch import Selection, make_batch
 from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.meta_gradient import log_mass
 from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import without_dropout
@@ -18,7 +19,8 @@ from rewardlearn.core.ranks import Ranks
 from rewardlearn.errors import InputError, TrainingError, unknown
 from rewardlearn.runs.checkpoint import Progress
 from rewardlearn.runs.evaluation import evaluate
-from rewardlearn.runs.model import Model, snapshot
+from rewardlearn.runs.model import build_policy, snapshot
+from rewardlearn.runs.recipes import objective_of
 from rewardlearn.runs.run import Run
 
 Metric = Callable[[Run, Sequence[Buffer]], float]
@@ -42,9 +44,9 @@ def _log_mass(run: Run, buffers: Sequence[Buffer]) -> Tensor:
     solved, masses = [Selection(buffer) for buffer in buffers if buffer], []
     with without_dropout(policy):
         for start in range(0, len(solved), size):
-            batch = make_batch(solved[start : start + size], policy.device)
+            batch = make_batch(solved[start : start + size], policy)
             log_prob = TrainingPass(policy, batch).log_prob
-            masses.append(batch.groups.logsumexp(log_prob, batch.in_buffer))
+            masses.append(log_mass(log_prob, batch, run.config.length_normalised))
     return torch.cat(masses)
 
 
@@ -101,13 +103,12 @@ class Trial:
         train = run.train.copy() if config.exploration.grow else run.train
         progress = Progress(stage=run.progress.stage)
         trial = replace(run, config=config, train=train, progress=progress, ranks=Ranks())
-        objective = run.catalog.build("objective", config.objective)
+        objective = objective_of(config, run.catalog)
         try:
             self._reward.load(before.new_tensor(parameters))
             if not self._is_warm:
-                fresh = Model.build(config, run.catalog, run.model.vocabulary).policy
+                fresh = build_policy(config, run.catalog, run.model.vocabulary)
                 run.model.policy.load_state_dict(fresh.state_dict())
-            objective = objective.under(config.weighting, config.entropy)
             self._fit(trial, objective, self._steps, config.optimizer.lr, 0.0, recorded=False)
             if not math.isfinite(value := float(self._metric(trial, self._val))):
                 raise TrainingError(f"the metric is {value}")

@@ -1,0 +1,1 @@
+"""Learn which of a language model's verified samples to trust."""

@@ -1,0 +1,176 @@
+import math
+import os
+import random
+import time
+from pathlib import Path
+
+import pytest
+from rewardlearn_lm.features import GivenFeatures, TextFeatures
+from rewardlearn_lm.numbers import find_numbers
+from rewardlearn_lm.prompt import Prompt
+from rewardlearn_lm.task import SamplesTask
+from rewardlearn_lm.verifiers import exact_match, final_number
+
+from rewardlearn import InputError, TrainingError
+from rewardlearn.testing import check_features, check_task
+
+GOOD = {"prompt": "p", "completion": "c", "success": True}
+
+
+def splits_of(task):
+    return {s: sorted(c.text for c in task.contexts(s)) for s in ("train", "val", "test")}
+
+
+def test_the_parts_keep_their_contracts(sums):
+    task = SamplesTask(sums)
+    check_task(task)
+    check_features(TextFeatures(), task)
+    check_features(GivenFeatures(task.feature_names()), task)
+
+
+def test_prompts_are_split_whole_and_in_any_order_of_the_lines(sums, read_lines, write_samples):
+    splits, rows = splits_of(SamplesTask(sums, held_out=0.25)), read_lines(sums)
+    assert [len(each) for each in splits.values()] == [6, 3, 3]
+    assert len({text for each in splits.values() for text in each}) == 12
+    random.Random(0).shuffle(rows)
+    assert splits_of(SamplesTask(write_samples(rows), held_out=0.25)) == splits
+    assert len(SamplesTask(sums, held_out=0.25, most_held_out=2).contexts("val")) == 2
+
+
+def test_a_files_own_splits_are_kept_and_a_missing_val_comes_from_train(write_samples):
+    rows = [
+        GOOD | {"prompt": p, "split": s}
+        for p, s in zip("abc", ["Train", "validation", "test"], strict=True)
+    ]
+    assert splits_of(SamplesTask(write_samples(rows))) == {
+        "train": ["a"],
+        "val": ["b"],
+        "test": ["c"],
+    }
+    rows[1]["split"] = "train"
+    splits = splits_of(SamplesTask(write_samples(rows)))
+    assert (sorted(splits["train"] + splits["val"]), len(splits["val"]), splits["test"]) == (
+        ["a", "b"],
+        1,
+        ["c"],
+    )
+
+
+def test_fields_are_renamed_and_verdicts_read_in_any_usual_form(write_samples):
+    verdicts = {"a": True, "b": 1, "c": 1.0, "d": "TRUE", "e": False, "f": 0, "g": "no"}
+    rows = [{"q": "p", "a": text, "ok": verdict} for text, verdict in verdicts.items()]
+    rows += [{"q": "p", "a": [{"role": "assistant", "content": "h"}], "ok": 1}]
+    rows += [{"q": "p", "a": "a", "ok": 1}, {"q": "p", "a": "b", "ok": 0}]  # a repeat, a dispute
+    task = SamplesTask("unread", fields={"prompt": "q", "completion": "a", "success": "ok"})
+    assert task.search(task.read_questions(write_samples(rows))) == [[(t,) for t in "acdh"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"prompt": None}, "'prompt' is missing.*task.fields.prompt=NAME"),
+        ({"prompt": " "}, "'prompt' must be text"),
+        ({"prompt": [{"role": "user"}]}, "'prompt' must be text, or a list"),
+        ({"completion": 3}, "'completion' must be text"),
+        ({"success": 0.5}, "'success' must be true or false, not 0.5"),
+        ({"success": [1]}, "'success' must be true or false"),
+        ({"features": [1]}, "'features' must be an object"),
+        ({"features": {"judge": math.nan}}, "the feature 'judge' must be a finite number"),
+        ({"features": {"judge": 10**400}}, "the feature 'judge' must be a finite number"),
+        ({"split": "holdout"}, "'split' must be train, val or test"),
+        ({"split": "val"}, "its split is val, but line 1 has the same prompt"),
+        ({"prompt": "q", "split": "val"}, "only one of this line and line 1 has a split"),
+    ],
+)
+def test_a_bad_line_is_reported_with_its_number(write_samples, change, message):
+    path = write_samples([GOOD, GOOD | {"completion": "d"} | change])
+    with pytest.raises(InputError, match=f"samples.jsonl, line 2: {message}"):
+        SamplesTask(path).contexts("train")
+
+
+def test_a_missing_feature_is_the_files_mean(write_samples):
+    rows = [
+        GOOD | {"completion": t, "features": f}
+        for t, f in [("a", {"j": 1}), ("b", {"j": 4}), ("c", {"j": None})]
+    ]
+    (context,) = SamplesTask("unread").read_questions(write_samples(rows))
+    assert GivenFeatures(["j"])(context, [("a",), ("c",), ("new",)]) == [[1], [2.5], [2.5]]
+    with pytest.raises(InputError, match="needs the feature 'k'"):
+        GivenFeatures(["k"])(context, [("a",)])
+
+
+def test_text_features():
+    context = Prompt("", "Maria buys 1,200 pens and three boxes at $2.50.", {}, {})
+    texts = ["Maria pays 1200 * 3 = $3,600 for pens, less 7, so 3600", "go on go on go on", ""]
+    rows = TextFeatures()(context, [(text,) for text in texts])
+    assert rows[0] == pytest.approx([math.log(13), 0, 2 / 5, 2 / 4, 1 / 2, 1 / 4])
+    assert rows[1:] == [[math.log1p(6), 0.5, 0, 0, 0, 0], [0] * 6]
+
+
+@pytest.mark.parametrize(
+    ("completion", "answer", "verdict"),
+    [
+        ("3 + 4 = 7. So $1,200.00.", 1200, True),
+        ("it is 18", "9 * 2\n#### 18", True),
+        ("10-3", 3, True),
+        ("it falls to -3", 3, False),
+        ("a loss: -$3", -3, True),
+        ("about .5", 0.5, True),
+        ("7, then 8", 7, False),
+        ("no idea", "none", False),
+    ],
+)
+def test_final_number(completion, answer, verdict):
+    assert final_number("", completion, answer) == verdict
+
+
+def test_exact_match():
+    assert exact_match("", "  New\nYork ", "new york")
+    assert not exact_match("", "New York City", "new york")
+
+
+def test_any_written_number_is_found_again():
+    rng = random.Random(0)
+    for _ in range(300):
+        values = [round(rng.uniform(-1, 1) * 10 ** rng.randrange(8), 2) for _ in range(3)]
+        text = rng.choice([" and ", ", ", "\n", " = "]).join(
+            format(v, rng.choice([",.2f", ".2f"])) for v in values
+        )
+        assert [float(value) for _, value in find_numbers(f"({text}).")] == values
+
+
+def test_with_no_answer_a_built_in_verifier_compares_with_the_successes(sums):
+    task = SamplesTask(sums, verifier="final_number")
+    context = task.contexts("train")[0]
+    assert task.verify(context, (f"surely {eval(context.text[:-1])}",))
+    assert not task.verify(context, ("surely 0",))
+
+
+def moody(prompt, completion, answer):
+    with Path("calls").open("a") as file:
+        print(completion, file=file)
+    moods = {"hang": lambda: time.sleep(60), "die": lambda: os._exit(3), "raise": lambda: 1 / 0}
+    return moods.get(completion, lambda: {"yes": True, "no": False}.get(completion))()
+
+
+def test_a_users_verifier_has_a_timeout_and_a_cache(sums):
+    task = SamplesTask(sums, verifier=f"{__name__}:moody", timeout=1)
+    context, texts = task.contexts("train")[0], ["yes", "hang", "die", "no", "yes", "hang", "99"]
+    assert [task.verify(context, (text,)) for text in texts] == [text == "yes" for text in texts]
+    assert Path("calls").read_text().split() == texts[:4]
+    for text, cause in [("raise", "ZeroDivisionError"), ("other", "it gave None")]:
+        with pytest.raises(TrainingError, match=cause):
+            task.verify(context, (text,))
+
+
+@pytest.mark.parametrize(
+    ("verifier", "message"),
+    [
+        ("exact", "exact_match, final_number or"),
+        ("os:getcwd", "function of prompt"),
+        ("no:such", "cannot load"),
+    ],
+)
+def test_a_verifier_that_cannot_work_is_refused(sums, verifier, message):
+    with pytest.raises(InputError, match=message):
+        SamplesTask(sums, verifier=verifier)
