@@ -1,6 +1,6 @@
 """Plant lucky samples among GSM8K's real ones, and see whether the meta-gradient finds them out.
 
-    OMP_NUM_THREADS=1 python benchmarks/gsm8k.py DATA OUT [--plant swap|corrupt] [--seeds 0 1 2]
+    OMP_NUM_THREADS=1 python benchmarks/gsm8k.py DATA OUT [--plant corrupt] [--seeds 0 1] [--uniform]
 
 DATA holds example_model_solutions.jsonl of github.com/openai/grade-school-math. Each question with
 a right solution gets one planted success, in train and in val alike. The mark that says so is read
@@ -33,11 +33,11 @@ SETTINGS = {
         "lora_alpha": 8,
         "lora_targets": ["q", "v"],
     },
-    "steps": 40,
+    "steps": 30,
     "batch_size": 2,
     "optimizer": {"lr": 0.003},
     "meta": {"batch_size": 2},
-    "evaluation": {"every": 40},  # so that the last step is the one that is measured
+    "evaluation": {"every": 30},  # so that the last step is the one that is measured
 }
 Row = dict[str, Any]
 
@@ -160,11 +160,9 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path, help="a folder for the files and the runs")
     parser.add_argument("--plant", choices=["swap", "corrupt"], default="swap")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--uniform", action="store_true", help="also train with uniform weights")
     options = parser.parse_args()
+    questions, plant = read_questions(options.data), swap if options.plant == "swap" else corrupt
     for seed in options.seeds:
-        folder, is_swap = options.out / f"{options.plant}-{seed}", options.plant == "swap"
-        plant = swap if is_swap else corrupt
-        print(
-            json.dumps(measure(read_questions(options.data), plant, seed, folder, is_swap)),
-            flush=True,
-        )
+        folder = options.out / f"{options.plant}-{seed}"
+        print(json.dumps(measure(questions, plant, seed, folder, options.uniform)), flush=True)

@@ -1,6 +1,6 @@
-# The groups task, method, policy, objective and reward hold whatever is installed: see
-# `rewardlearn plugins`. A key that is not set takes the default of the chosen task and method,
-# and `rewardlearn train --cfg job` prints the outcome.
+# The groups from task to reward_optimizer hold whatever is installed: see `rewardlearn plugins`.
+# A key that is not set takes the default of the chosen task and method, and
+# `rewardlearn train --cfg job` prints the outcome.
 defaults:
   - _self_
   - task: maze
@@ -8,6 +8,7 @@ defaults:
   - policy: null
   - objective: null
   - reward: null
+  - reward_optimizer: null
   - trainer: cpu
   - logger: csv
   - experiment: null

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from rewardlearn.core.policy import Policy as Policy
     from rewardlearn.core.policy import PolicyOutput as PolicyOutput
     from rewardlearn.core.positionwise import PositionwisePolicy as PositionwisePolicy
+    from rewardlearn.core.probe import Predictor as Predictor
+    from rewardlearn.core.probe import Probe as Probe
     from rewardlearn.core.rewards import Reward as Reward
     from rewardlearn.core.seeding import choose as choose
     from rewardlearn.core.seeding import derive_seed as derive_seed
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from rewardlearn.errors import TrainingError as TrainingError
     from rewardlearn.errors import check_range as check_range
     from rewardlearn.files.datasets import open_dataset as open_dataset
+    from rewardlearn.files.jsonl import DataFile as DataFile
     from rewardlearn.files.jsonl import read_records as read_records
     from rewardlearn.files.text import read_text as read_text
     from rewardlearn.methods import Method as Method
@@ -36,11 +39,13 @@ if TYPE_CHECKING:
     from rewardlearn.reports.page import report as report
     from rewardlearn.runs.ensemble import Ensemble as Ensemble
     from rewardlearn.runs.exporting import export as export
+    from rewardlearn.runs.probing import probe as probe
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
     from rewardlearn.runs.trained import TrainedRun as TrainedRun
     from rewardlearn.runs.trained import load_run as load_run
     from rewardlearn.runs.trained import score as score
+    from rewardlearn.training.ablation import ablate as ablate
     from rewardlearn.training.pipeline import explore as explore
     from rewardlearn.training.pipeline import train as train
 
@@ -51,12 +56,13 @@ _EXPORTS = {
     "core.objectives": ("Objective",),
     "core.policy": ("Hypothesis", "Policy", "PolicyOutput"),
     "core.positionwise": ("PositionwisePolicy",),
+    "core.probe": ("Predictor", "Probe"),
     "core.rewards": ("Reward",),
     "core.seeding": ("choose", "derive_seed", "uniform_noise"),
     "core.task": ("Context", "Task", "Trajectory"),
     "errors": ("InputError", "RewardLearnError", "TrainingError", "check_range"),
     "files.datasets": ("open_dataset",),
-    "files.jsonl": ("read_records",),
+    "files.jsonl": ("DataFile", "read_records"),
     "files.text": ("read_text",),
     "methods": ("Method",),
     "processes": ("exit_with_parent",),
@@ -65,9 +71,11 @@ _EXPORTS = {
     "reports.page": ("report",),
     "runs.ensemble": ("Ensemble",),
     "runs.exporting": ("export",),
+    "runs.probing": ("probe",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),
     "runs.trained": ("TrainedRun", "load_run", "score"),
+    "training.ablation": ("ablate",),
     "training.pipeline": ("explore", "train"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -52,6 +52,12 @@ FROZEN = Method(
     parent="merl",
 )
 
+ES = Method(
+    "Learn the reward by evolution strategies over short trainings, then train under it.",
+    stages=("contrastive", "evolve", "train"),
+    parent="frozen",
+)
+
 ORACLE = Method(
     "The ceiling: train on gold trajectories alone.",
     {"objective": "iml", "exploration": {"start": "gold", "grow": False}},

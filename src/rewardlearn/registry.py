@@ -16,6 +16,7 @@ GROUPS = {
     "policy": "rewardlearn.policies",
     "objective": "rewardlearn.objectives",
     "reward": "rewardlearn.rewards",
+    "reward_optimizer": "rewardlearn.reward_optimizers",
     "features": "rewardlearn.features",
     "stage": "rewardlearn.stages",
 }

@@ -3,11 +3,18 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from rewardlearn.core.seeding import derive_seed, seeded
+
+if TYPE_CHECKING:
+    from rewardlearn.borl.surrogate import Prior
+
+WARM_INITIAL = 4
 
 Point = Sequence[float]
 
@@ -54,57 +61,90 @@ def propose_at_random(history: History) -> Proposal:
 
 
 @dataclass(frozen=True)
+class Observations:
+    """The ``points`` that an earlier search tried, and their ``values``."""
+
+    points: Sequence[Point]
+    values: Sequence[float]
+
+    def scaled(self, bound: float) -> "Observations":
+        """Bring parameters that lie within ``bound`` into the box."""
+        return Observations([[x / bound for x in point] for point in self.points], self.values)
+
+
+@dataclass(frozen=True)
 class GaussianProcess:
-    """Noisy expected improvement under a Gaussian process, after ``initial`` Sobol points."""
+    """Noisy expected improvement under a Gaussian process, after ``initial`` Sobol points.
+
+    Attributes:
+        initial: The trials before the model takes over.
+        copula: Whether it models the outcomes' `normal_scores`.
+        earlier: Searches whose normal scores give the model its mean (Salinas et al., 2019). Their
+            likeliest points then stand in for Sobol's, and at most `WARM_INITIAL` are tried.
+    """
 
     initial: int
+    copula: bool = False
+    earlier: Sequence[Observations] = ()
 
     def __call__(self, history: History) -> Proposal:
         """Fall back on Sobol while all outcomes are equal, and where the fit fails."""
         known = {value for value in history.values if value is not None}
-        if history.number < self.initial or len(known) < 2:
+        initial = min(self.initial, WARM_INITIAL) if self.earlier else self.initial
+        is_early = history.number < initial or len(known) < 2
+        if is_early and not self.earlier:
             return _sobol(history)
-        # A failed trial counts as the worst so far, or the search would go back to it.
-        values = [min(known) if value is None else value for value in history.values]
         try:
-            with seeded(derive_seed(history.seed, history.number)), warnings.catch_warnings():
+            with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about jitter and restarts, which BoTorch handles
-                point = _best_candidate(history, torch.tensor(values, dtype=torch.float64))
+                return self._inherited(history) if is_early else self._modelled(history, min(known))
         except Exception as error:  # BoTorch, GPyTorch and SciPy have no error type in common
             return _sobol(history, f"the GP fit failed: {type(error).__name__}: {error}"[:300])
-        return Proposal(point.tolist(), "model")
+
+    @cached_property
+    def _prior(self) -> "Prior":
+        # BoTorch takes seconds to import, and only a model needs it.
+        from rewardlearn.borl.surrogate import Prior
+
+        points = torch.tensor(
+            [p for each in self.earlier for p in each.points], dtype=torch.float64
+        )
+        with seeded(0):
+            return Prior(points, torch.cat([normal_scores(each.values) for each in self.earlier]))
+
+    def _inherited(self, history: History) -> Proposal:
+        tried = torch.tensor([*history.points, *history.pending]).view(-1, history.dimensions)
+        for point in self._prior.likeliest():
+            if not (tried - point).abs().lt(1e-5).all(1).any():
+                return Proposal(point.tolist(), "earlier")
+        return _sobol(history)
+
+    def _modelled(self, history: History, worst: float) -> Proposal:
+        from rewardlearn.borl.surrogate import best_candidate
+
+        # A failed trial counts as the worst so far, or the search would go back to it.
+        outcomes = [worst if value is None else value for value in history.values]
+        values = torch.tensor(outcomes, dtype=torch.float64)
+        if self.copula or self.earlier:
+            values = normal_scores(outcomes)
+        points, pending = values.new_tensor(history.points), values.new_tensor(history.pending)
+        prior = self._prior if self.earlier else None
+        with seeded(derive_seed(history.seed, history.number)):
+            return Proposal(best_candidate(points, values, pending, prior).tolist(), "model")
+
+
+def normal_scores(values: Sequence[float]) -> Tensor:
+    """Map values to the normal quantiles of their ranks: a Gaussian copula. Ties share a rank.
+
+    Only their order is left, so searches on any scale can be pooled, and outliers are tamed.
+    """
+    column = torch.tensor(values, dtype=torch.float64)
+    ordered = column.sort().values
+    ranks = torch.searchsorted(ordered, column) + torch.searchsorted(ordered, column, right=True)
+    scores: Tensor = torch.special.ndtri(ranks.double() / (2 * len(column)))
+    return scores
 
 
 def _sobol(history: History, note: str | None = None) -> Proposal:
     engine = torch.quasirandom.SobolEngine(history.dimensions, scramble=True, seed=history.seed)
     return Proposal((2 * engine.draw(history.number + 1)[-1] - 1).tolist(), "sobol", note)
-
-
-@torch.enable_grad()
-def _best_candidate(history: History, values: Tensor) -> Tensor:
-    # BoTorch takes seconds to import, and only this needs it.
-    from botorch.acquisition.logei import qLogNoisyExpectedImprovement
-    from botorch.fit import fit_gpytorch_mll
-    from botorch.models import SingleTaskGP
-    from botorch.models.transforms import Normalize
-    from botorch.optim import optimize_acqf
-    from botorch.sampling import SobolQMCNormalSampler
-    from gpytorch.mlls import ExactMarginalLogLikelihood
-
-    points = values.new_tensor(history.points)
-    bounds = values.new_tensor([[-1], [1]]).expand(2, history.dimensions)
-    scaling = Normalize(history.dimensions, bounds=bounds)
-    model = SingleTaskGP(points, values[:, None], input_transform=scaling)
-    fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
-    improvement = qLogNoisyExpectedImprovement(
-        model,
-        points,
-        sampler=SobolQMCNormalSampler(torch.Size([128])),
-        X_pending=values.new_tensor(history.pending) if history.pending else None,
-    )
-    options = {"sample_around_best": True, "maxiter": 60}
-    candidates: Tensor = optimize_acqf(
-        improvement, bounds, q=1, num_restarts=4, raw_samples=128, options=options,
-        retry_on_optimization_warning=False,
-    )[0]  # fmt: skip
-    return candidates[0].detach()

@@ -2,25 +2,26 @@
 
 import logging
 import sys
+from collections.abc import Sequence
 from typing import Literal
 
 from rewardlearn.borl.proposers import GaussianProcess, Point, Proposal, propose_at_random
 from rewardlearn.borl.search import Search
+from rewardlearn.borl.transfer import Folder, earlier_searches
 from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.run import Run
-from rewardlearn.runs.stage import Stage
 from rewardlearn.runs.trials import TrialRecord, read_trials
-from rewardlearn.training.trial import Trial, find_metric
+from rewardlearn.training.trial import Trial, TrialStage
 
 MAX_PARAMETERS = 100
 
 log = logging.getLogger(__name__)
 
 
-class SearchStage(Stage):
+class SearchStage(TrialStage):
     """Search for the reward under which a policy does best on validation.
 
     The first trials are the reward as it stands, such as the contrastive fit, and a reward of
@@ -39,6 +40,9 @@ class SearchStage(Stage):
         workers: The trials that each rank runs at once, in forked processes of one thread.
         parallel: The trials that are pending at once, which decides the search's course. By
             default it is what the ranks and workers that begin the search can run.
+        copula: Whether the model is given only the outcomes' ranks, as normal scores.
+        warm_start: Runs whose trials shape the first guess. They may be of another task, but must
+            have the same features. This implies ``copula``.
     """
 
     def __init__(
@@ -54,10 +58,12 @@ class SearchStage(Stage):
         seeds: int = 3,
         workers: int = 1,
         parallel: int | None = None,
+        copula: bool = False,
+        warm_start: Sequence[Folder] = (),
     ) -> None:
+        super().__init__(metric, contexts)
         counts = {
             "trials": trials,
-            "contexts": contexts,
             "finalists": finalists,
             "workers": workers,
             "parallel": 1 if parallel is None else parallel,
@@ -67,37 +73,32 @@ class SearchStage(Stage):
         for name, count in {"steps": steps or 0, "initial": initial, "seeds": seeds}.items():
             check_range(name, count, 0)
         check_range("bound", bound, 1e-6)
-        find_metric(metric)
-        self.trials, self.steps, self.metric, self.contexts = trials, steps, metric, contexts
-        self.proposer = GaussianProcess(initial) if proposer == "gp" else propose_at_random
+        if proposer == "random" and (copula or warm_start):
+            raise InputError("random search has no model for copula or warm_start to inform")
+        self.trials, self.steps, self.proposer, self.initial = trials, steps, proposer, initial
+        self.copula, self.warm_start = copula, warm_start
         self.bound, self.finalists, self.seeds, self.workers = bound, finalists, seeds, workers
         self.parallel = parallel
 
     def check(self, config: Config, catalog: Catalog) -> None:
-        if config.weighting == "none":
-            raise InputError("a search has no reward to find under weighting=none")
-        if catalog.lookup("stage", config.stages[config.method.stages[-1]].name) is type(self):
-            raise InputError("method.stages ends in a search; add train, to use what it finds")
+        super().check(config, catalog)
         if self.workers > 1 and (sys.platform != "linux" or config.trainer.accelerator != "cpu"):
             raise InputError("a search's workers are forked, which needs Linux and trainer=cpu")
 
     def check_run(self, run: Run) -> None:
         assert run.model.reward
-        if self.metric == "gold_match" and all(run.task.gold(b.context) is None for b in run.val):
-            raise InputError("the metric gold_match needs gold trajectories, and the task has none")
-        if self.metric == "accuracy" and not run.task.has_verifier:
-            raise InputError("the metric accuracy needs a verifier; use log_prob")
+        super().check_run(run)
         if (count := len(FlatParameters(run.model.reward).vector())) > MAX_PARAMETERS:
             raise InputError(
                 f"the reward has {count} parameters, and a search handles {MAX_PARAMETERS}. "
                 "Choose fewer features or a smaller reward, or method=merl."
             )
+        if not run.in_last_stage:  # a run that is past its searches no longer needs those folders
+            earlier_searches(self.warm_start, run.model.reward)
 
     def __call__(self, run: Run) -> None:
         reward = run.model.reward
         assert reward
-        if self.metric == "gold_match":
-            log.warning("The search reads gold trajectories, so this run counts as an oracle")
         parallel = self.parallel or self.workers * run.ranks.world_size
         notes = run.progress.notes.setdefault(run.stage, {"parallel": parallel})
         run.save()  # from here on, only the same config may continue these trials
@@ -146,7 +147,9 @@ class SearchStage(Stage):
             run.ranks,
         )
         run.started -= sum(record.seconds for record in records.values()) / search.at_once
-        search.explore(first, self.proposer, self.trials)
+        earlier = [each.scaled(search.bound) for each in earlier_searches(self.warm_start, reward)]
+        model = GaussianProcess(self.initial, self.copula, earlier)
+        search.explore(first, model if self.proposer == "gp" else propose_at_random, self.trials)
         winner, mean = search.choose(self.trials, self.finalists, self.seeds)
         log.info(
             "Chose trial %d (%s), with %s %.3f", winner.number, winner.origin, self.metric, mean

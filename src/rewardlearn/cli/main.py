@@ -16,6 +16,7 @@ COMMANDS = {
     "evaluate": "measure a run, or the vote of several, on a split or on a file of questions",
     "ask": "answer a question about a table with a trained run",
     "score": "judge a file of predictions by a benchmark's official rules",
+    "probe": "see how far a run generalises, and which of its reward's features matter",
     "report": "compare runs in a table, and write an HTML page about them",
     "export": "write a run's successes with their scores, as a training set for other tools",
     "plugins": "list the installed tasks, methods, policies and other parts",

@@ -32,7 +32,7 @@ from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 Job = Callable[[dict[str, Any]], float | None]
 
-REGISTERED_GROUPS = ("task", "method", "policy", "objective", "reward")
+REGISTERED_GROUPS = ("task", "method", "policy", "objective", "reward", "reward_optimizer")
 PRESET_GROUPS = ("experiment", "trainer", "logger")
 PATH_KEYS = ("run_dir", "data_path", "init_from", "buffers")
 _FLAGS_WITH_VALUE = (

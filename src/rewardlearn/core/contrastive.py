@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.exploration import Explorer
@@ -75,13 +76,11 @@ def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequ
     return [each for each in dict.fromkeys(drawn) if not task.verify(context, each)]
 
 
-def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, lr: float) -> None:
-    """Minimise `contrastive_loss` by full-batch Adam."""
+def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer) -> None:
+    """Minimise `contrastive_loss` by full-batch steps."""
     features = contrasts.features.to(next(reward.parameters()))
     success = contrasts.success.to(features.device)
     groups = Groups(contrasts.groups.index.to(features.device), contrasts.groups.count)
-    # With the usual eps, rounding noise would move a weight that has no gradient, such as a bias.
-    optimizer = torch.optim.Adam(reward.parameters(), lr, eps=1e-5)
     for _ in track(range(steps), "contrastive start", steps):
         contrastive_loss(reward(features), success, groups).backward()
         optimizer.step()

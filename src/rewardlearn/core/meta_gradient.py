@@ -21,7 +21,7 @@ from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import Policy, without_dropout
 from rewardlearn.core.ranks import Ranks
 
-ValidationLoss = Literal["log_prob", "prob"]
+ValidationLoss = Literal["log_prob", "prob", "relative"]
 
 
 def log_mass(log_prob: Tensor, batch: Batch, per_action: bool) -> Tensor:
@@ -59,8 +59,15 @@ class LookAhead:
     per_action: bool = False
 
     def validation_loss(self, log_prob: Tensor, batch: Batch) -> Tensor:
-        """Sum ``-log P`` over the contexts of a batch of buffers, or the paper's ``-P``."""
+        """Sum a loss over the contexts of a batch of buffers.
+
+        ``log_prob`` is ``-log P``, and ``prob`` the paper's ``-P``. ``relative`` is the buffer's
+        mean ``log p`` less ``log P``: it cancels what all successes share, such as their format.
+        """
         mass = log_mass(log_prob, batch, self.per_action)
+        if self.loss == "relative":
+            logits = batch.per_action(log_prob) if self.per_action else log_prob
+            return batch.groups.share(batch.in_buffer.to(logits)) @ logits - mass.sum()
         return -(mass if self.loss == "log_prob" else mass.exp()).sum()
 
     def validation_gradient(self, policy: Policy[Any], batch: Batch) -> Tensor:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 
 class FlatParameters:
@@ -79,3 +80,10 @@ def clip_to_norm(gradient: Tensor, max_norm: float | None) -> Tensor:
         return gradient
     norm: Tensor = gradient.norm()
     return gradient * (max_norm / norm.clamp(min=max_norm))
+
+
+def take_step(optimizer: Optimizer, module: nn.Module, gradient: Tensor) -> None:
+    """Step ``optimizer`` along a flat gradient of ``module``."""
+    FlatParameters(module).set_gradient(gradient)
+    optimizer.step()
+    optimizer.zero_grad()

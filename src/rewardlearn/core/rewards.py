@@ -31,6 +31,14 @@ class Reward(nn.Module, ABC):
             if name in weights:
                 weight.fill_(weights[name])
 
+    def active_features(self) -> list[str]:
+        """List the names that `mask` would make a difference for."""
+        return [name for name, weight in self.weights().items() if weight]
+
+    def mask(self, names: Sequence[str]) -> None:
+        """Change the parameters so that the score ignores what these named weights stand for."""
+        self.load_weights(dict.fromkeys(names, 0.0))
+
 
 class LinearReward(Reward):
     """``w . f + b``, the paper's reward on tables.
@@ -53,6 +61,9 @@ class LinearReward(Reward):
     def named_weights(self) -> Mapping[str, Tensor]:
         return dict(zip(self.names, self.weight.detach(), strict=True)) | {"(bias)": self.bias}
 
+    def active_features(self) -> list[str]:
+        return [name for name in super().active_features() if name != "(bias)"]
+
 
 class MLPReward(LinearReward):
     """A linear reward plus one hidden layer, for features that matter only together.
@@ -74,3 +85,11 @@ class MLPReward(LinearReward):
     def forward(self, features: Tensor) -> Tensor:
         hidden: Tensor = self.hidden(features)
         return super().forward(features) + hidden.tanh() @ self.output
+
+    def active_features(self) -> list[str]:
+        return list(self.names) if self.output.any() else super().active_features()
+
+    @torch.no_grad()
+    def mask(self, names: Sequence[str]) -> None:
+        super().mask(names)
+        self.hidden.weight[:, [self.names.index(name) for name in names]] = 0

@@ -3,11 +3,12 @@
 import hashlib
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
+from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.files.conventions import Conventions
 from rewardlearn.files.jsonl import json_line
@@ -130,6 +131,10 @@ class Task(ABC, Generic[ContextT]):
     def gold(self, context: ContextT) -> Trajectory | None:
         """Give the intended trajectory, if known. Only metrics and the oracle read it."""
         return None
+
+    def probes(self, contexts: Sequence[ContextT], predict: Predictor) -> Iterable[Probe]:
+        """Try the policy on changed or harder versions of some ``contexts`` of ``test``."""
+        return ()
 
     def restore(self, actions: Sequence[Any]) -> Trajectory:
         """Rebuild a trajectory from its JSON form, in which tuples have become lists."""

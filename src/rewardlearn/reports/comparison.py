@@ -51,6 +51,11 @@ class Arm:
         """Estimate each figure that all of the runs have."""
         return _estimates([self.figures(seed) for seed in self.runs])
 
+    def probed(self) -> tuple[int, dict[str, Estimate]]:
+        """Count the runs that have been probed, and estimate each probe that all of those have."""
+        shares = [run.probes.shares() for run in self.runs.values() if run.probes]
+        return len(shares), _estimates(shares) if shares else {}
+
 
 @dataclass(frozen=True)
 class Pair:

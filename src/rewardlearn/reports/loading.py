@@ -16,6 +16,7 @@ from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.text import read_text
 from rewardlearn.runs.config import flatten
 from rewardlearn.runs.details import Details
+from rewardlearn.runs.findings import Ablation, Probes
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.records import Record, StoredRecord
 from rewardlearn.runs.tracking import Row
@@ -80,6 +81,16 @@ class StoredRun:
         """The buffers and predictions of a finished run."""
         exists = self.results and self.folder.details.exists()
         return Details.read(self.folder.details) if exists else None
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        """What ``probe`` measured, if it has been run."""
+        return Probes.read(self.folder.probes) if self.folder.probes.exists() else None
+
+    @cached_property
+    def ablation(self) -> Ablation | None:
+        """What each feature is worth, if that has been measured."""
+        return Ablation.read(self.folder.ablation) if self.folder.ablation.exists() else None
 
     @cached_property
     def trials(self) -> Sequence[TrialRecord]:

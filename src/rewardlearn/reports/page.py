@@ -13,7 +13,7 @@ from rewardlearn.progress import printable, track
 from rewardlearn.reports import plots
 from rewardlearn.reports.comparison import Comparison, Pair, compare
 from rewardlearn.reports.loading import StoredRun, find_runs
-from rewardlearn.reports.tables import TextTable, comparison_tables, left_out
+from rewardlearn.reports.tables import TextTable, comparison_tables, finding_tables, left_out
 from rewardlearn.runs.details import PredictionText
 
 MAX_RUNS_SHOWN = 12
@@ -72,7 +72,9 @@ def report(*paths: str | Path, out: str | Path | None = None) -> Report:
     # One run stands for each arm; an unfinished one shows how far it has come.
     shown = [arm.runs[min(arm.runs)] for each in comparisons for arm in each.arms]
     shown = [*shown, *(run for run in runs if not run.results)][:MAX_RUNS_SHOWN]
-    charted = [(run, _run_charts(run)) for run in track(shown, "report", len(shown))]
+    charted = [
+        (run, _run_charts(run), finding_tables(run)) for run in track(shown, "report", len(shown))
+    ]
     write_atomically(
         page, _template().render(sections=sections, notes=notes, runs=charted, alone=len(runs) == 1)
     )

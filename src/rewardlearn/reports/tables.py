@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rewardlearn.progress import printable
 from rewardlearn.reports.comparison import Comparison, Estimate
 from rewardlearn.reports.loading import StoredRun
+from rewardlearn.runs.findings import Ablation, Probes
 
 _COLUMNS = (
     *("test accuracy", "test gold_match", "test log_likelihood"),
@@ -39,7 +40,35 @@ def comparison_tables(comparison: Comparison) -> list[TextTable]:
     if pairs := comparison.pairs():
         rows = [(f"{p.arm.label} - {p.baseline.label}", len(p.seeds), p.estimates()) for p in pairs]
         tables.append(_table("Differences, paired by seed", "methods", rows, sign="+"))
+    if probed := [(arm.label, *found) for arm in comparison.arms if (found := arm.probed())[0]]:
+        names = dict.fromkeys(name for *_, estimates in probed for name in estimates)
+        tables.append(_table("Probes", "method", probed, sign="", names=list(names)))
     return tables
+
+
+def probe_table(found: Probes) -> TextTable:
+    """Tabulate one run's probes."""
+    rows = [
+        [f"{name}: {each.meaning}", f"{each.share:.3f}", f"{each.total:,}"]
+        for name, each in found.probes.items()
+    ]
+    return TextTable("Probes", ["probe", "share", "cases"], rows)
+
+
+def ablation_table(found: Ablation) -> TextTable:
+    """Tabulate what each of a reward's features is worth."""
+    title = (
+        f"What keeping a feature adds to val {found.metric}, "
+        f"over {found.trials} trials of {found.steps} steps"
+    )
+    rows = [[each.feature, f"{each.gain:+.3f}", f"{each.error:.3f}"] for each in found.effects]
+    return TextTable(title, ["feature", "gain", "standard error"], rows)
+
+
+def finding_tables(run: StoredRun) -> list[TextTable]:
+    """Tabulate whatever ``probe`` has stored in a run."""
+    probes = [probe_table(run.probes)] if run.probes else []
+    return probes + ([ablation_table(run.ablation)] if run.ablation else [])
 
 
 def left_out(runs: Sequence[StoredRun], comparisons: Sequence[Comparison]) -> list[str]:
@@ -52,9 +81,13 @@ def left_out(runs: Sequence[StoredRun], comparisons: Sequence[Comparison]) -> li
 
 
 def _table(
-    title: str, first: str, rows: Sequence[tuple[str, int, Mapping[str, Estimate]]], sign: str
+    title: str,
+    first: str,
+    rows: Sequence[tuple[str, int, Mapping[str, Estimate]]],
+    sign: str,
+    names: Sequence[str] = _COLUMNS,
 ) -> TextTable:
-    columns = [name for name in _COLUMNS if any(name in estimates for *_, estimates in rows)]
+    columns = [name for name in names if any(name in estimates for *_, estimates in rows)]
 
     def cell(name: str, estimate: Estimate | None) -> str:
         if estimate is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from torch import nn
+from torch.optim import Optimizer
 
 from rewardlearn import registry
 from rewardlearn.core.features import FeatureSet
@@ -25,6 +26,7 @@ BASES: dict[str, type] = {
     "policy": Policy,
     "objective": Objective,
     "reward": Reward,
+    "reward_optimizer": Optimizer,
     "features": FeatureSet,
     "stage": Stage,
 }
@@ -34,6 +36,7 @@ SUPPLIED = {
     "policy": ("vocabulary",),
     "features": ("given",),
     "reward": ("names",),
+    "reward_optimizer": ("params", "lr", "eps"),
 }
 """Constructor arguments that the run supplies, where a constructor names them."""
 
@@ -72,7 +75,10 @@ class Catalog:
         base = BASES[kind]
         # This also keeps a stranger's checkpoint from naming any callable that it likes.
         if not (issubclass(found, base) if isinstance(found, type) else isinstance(found, base)):
-            raise InputError(f"{kind} {name!r} is not a rewardlearn.{base.__name__}")
+            package = "torch.optim" if base is Optimizer else "rewardlearn"
+            raise InputError(f"{kind} {name!r} is not a {package}.{base.__name__}")
+        if isinstance(found, Optimizer):
+            raise InputError(f"{kind} must be a class: each stage builds its own")
         if inspect.isabstract(found):
             missing = ", ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
             raise InputError(f"{kind} {name!r} does not implement {missing}")

@@ -58,7 +58,7 @@ class OptimizerConfig(Section):
 
 
 class MetaConfig(Section):
-    """The meta step: Adam on the reward, after ``every`` updates of the policy."""
+    """The meta step: an update of the reward, after ``every`` updates of the policy."""
 
     enabled: bool = False
     lr: PositiveAmount = 0.01
@@ -121,6 +121,7 @@ class Config(Section):
     policy: Part
     objective: Part
     reward: Part
+    reward_optimizer: Part = Part(name="adam")
     features: list[Part] = []
     weighting: str = "none"
     length_normalised: bool = False

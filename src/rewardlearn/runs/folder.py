@@ -59,6 +59,16 @@ class RunFolder:
         return self.path / "details.json"
 
     @property
+    def probes(self) -> Path:
+        """What ``probe`` measured."""
+        return self.path / "probes.json"
+
+    @property
+    def ablation(self) -> Path:
+        """What each of the reward's features is worth."""
+        return self.path / "ablation.json"
+
+    @property
     def trials(self) -> Path:
         """The folder of a search's trials."""
         return self.path / "trials"
@@ -83,9 +93,9 @@ class RunFolder:
         return self.config.is_file() and self.config.read_bytes().startswith(_HEADING.encode())
 
     def files(self) -> list[Path]:
-        """List all that training may write."""
+        """List all that may be written."""
         texts = [self.config, self.metrics, self.summary, self.unsolved, self.details]
-        return [*texts, self.results, self.best, self.last, self.model]
+        return [*texts, self.probes, self.ablation, self.results, self.best, self.last, self.model]
 
     def write_unsolved(self, records: Sequence[dict[str, str]]) -> None:
         """Write ``no_success.jsonl``, or remove it if every context has a success."""

@@ -1,7 +1,11 @@
-"""Build the objective and the look-ahead that a config describes."""
+"""Build the objective, the look-ahead and the reward's optimizer that a config describes."""
+
+from torch.optim import Optimizer
 
 from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import LengthNormalised, Objective
+from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.rewards import Reward
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config
 
@@ -17,3 +21,14 @@ def look_ahead_of(config: Config) -> LookAhead:
     """Give the imagined step of a meta step."""
     meta, clip_norm = config.meta, config.optimizer.clip_norm
     return LookAhead(meta.lookahead_lr, clip_norm, meta.loss, config.length_normalised)
+
+
+def reward_optimizer_of(
+    config: Config, catalog: Catalog, reward: Reward, lr: float, eps: float = 1e-8
+) -> Optimizer:
+    """Give a new optimizer for ``reward``. A gradient well below ``eps`` is rounding noise."""
+    params = list(FlatParameters(reward).named.values())
+    optimizer: Optimizer = catalog.build(
+        "reward_optimizer", config.reward_optimizer, params=params, lr=lr, eps=eps
+    )
+    return optimizer

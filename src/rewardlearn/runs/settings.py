@@ -17,7 +17,7 @@ from rewardlearn.runs.config import Config, flatten, parse_config
 
 Layer = dict[str, Any]
 
-PARTS = ("task", "policy", "objective", "reward")
+PARTS = ("task", "policy", "objective", "reward", "reward_optimizer")
 PATHS = ("run_dir", "data_path", "init_from", "buffers")
 
 _BASE: Layer = {
@@ -25,6 +25,7 @@ _BASE: Layer = {
     "method": {"name": "merl", "stages": ["contrastive", "train"]},
     "objective": {"name": "mapo"},
     "reward": {"name": "linear"},
+    "reward_optimizer": {"name": "adam"},
     "features": {"names": []},
     "stages": {},
 }

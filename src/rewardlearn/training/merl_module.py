@@ -1,17 +1,16 @@
 """The LightningModule that learns the reward while it trains the policy."""
 
-import torch
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
 from rewardlearn.core.estimators import choose_estimator
 from rewardlearn.core.objectives import Objective
-from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.parameters import FlatParameters, take_step
 from rewardlearn.core.rewards import Reward
-from rewardlearn.runs.recipes import look_ahead_of
+from rewardlearn.runs.recipes import look_ahead_of, reward_optimizer_of
 from rewardlearn.runs.run import Run
 from rewardlearn.training.datamodule import Sealed, Step
-from rewardlearn.training.policy_module import PolicyModule, take_step
+from rewardlearn.training.policy_module import PolicyModule
 
 
 class MeRLModule(PolicyModule):
@@ -53,5 +52,5 @@ class MeRLModule(PolicyModule):
         return make_batch([Selection(buffer) for buffer in step.val], self.policy)
 
     def make_optimizers(self) -> list[Optimizer]:
-        parameters = FlatParameters(self.reward).named.values()
-        return [*super().make_optimizers(), torch.optim.Adam(parameters, self.meta_lr)]
+        own = reward_optimizer_of(self.run.config, self.run.catalog, self.reward, self.meta_lr)
+        return [*super().make_optimizers(), own]

@@ -134,7 +134,11 @@ def _tracking(run: Run) -> AbstractContextManager[Tracker]:
 def _run_stages(run: Run, stages: list[Stage]) -> None:
     if run.ranks.is_first:
         run.folder.write_config(run.config)
-        run.folder.results.unlink(missing_ok=True)
+        if run.folder.results.exists():  # the run goes on, so what was found of it will not hold
+            run.folder.probes.unlink(missing_ok=True)
+            if run.config.meta.enabled:
+                run.folder.ablation.unlink(missing_ok=True)
+            run.folder.results.unlink()
     progress = run.progress
     for stage in stages[progress.stage :]:
         stage(run)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import torch
 from lightning.pytorch import LightningModule
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, batch_features, make_batch
@@ -15,7 +15,7 @@ from rewardlearn.core.buffers import Buffer, Buffers, Discovery
 from rewardlearn.core.estimators import Estimator
 from rewardlearn.core.exploration import discoveries
 from rewardlearn.core.objectives import Objective
-from rewardlearn.core.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.parameters import FlatParameters, clip_to_norm, take_step
 from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.ranking import TopFilter
 from rewardlearn.core.task import Context
@@ -178,10 +178,3 @@ class PolicyModule(LightningModule):
         for optimizer, state in zip(optimizers, self.run.progress.optimizers, strict=False):
             optimizer.load_state_dict(state)
         return optimizers
-
-
-def take_step(optimizer: Optimizer, module: nn.Module, gradient: Tensor) -> None:
-    """Step ``optimizer`` along a flat gradient of ``module``."""
-    FlatParameters(module).set_gradient(gradient)
-    optimizer.step()
-    optimizer.zero_grad()

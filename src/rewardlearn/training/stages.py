@@ -8,7 +8,7 @@ from rewardlearn.core.objectives import Objective
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config, Part
-from rewardlearn.runs.recipes import objective_of
+from rewardlearn.runs.recipes import objective_of, reward_optimizer_of
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 
@@ -17,7 +17,7 @@ class ContrastiveStage(Stage):
     """Fit the reward to tell successes from failures, if ``contrastive`` is true.
 
     Args:
-        steps: The full-batch Adam steps.
+        steps: The full-batch steps.
         lr: Their learning rate.
         failures: The failures for each context.
         contexts: The most training contexts to use.
@@ -53,7 +53,11 @@ class ContrastiveStage(Stage):
         contrasts = gather_contrasts(
             buffers, run.explorer, featurizer, self.failures, seed, run.ranks
         )
-        fit_contrastive(run.model.reward, contrasts, self.steps, self.lr)
+        # With the usual eps, rounding would move a weight that has no gradient, such as a bias.
+        optimizer = reward_optimizer_of(
+            run.config, run.catalog, run.model.reward, self.lr, eps=1e-5
+        )
+        fit_contrastive(run.model.reward, contrasts, self.steps, optimizer)
 
 
 class RestartStage(Stage):

@@ -1,5 +1,6 @@
 """``trial(reward, seed) -> metric``: what every search from outside is made of."""
 
+import logging
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -16,15 +17,20 @@ from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.policy import without_dropout
 from rewardlearn.core.ranks import Ranks
-from rewardlearn.errors import InputError, TrainingError, unknown
+from rewardlearn.errors import InputError, TrainingError, check_range, unknown
+from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Progress
+from rewardlearn.runs.config import Config
 from rewardlearn.runs.evaluation import evaluate
 from rewardlearn.runs.model import build_policy, snapshot
 from rewardlearn.runs.recipes import objective_of
 from rewardlearn.runs.run import Run
+from rewardlearn.runs.stage import Stage
 
 Metric = Callable[[Run, Sequence[Buffer]], float]
 """Measures ``run.model.policy`` on some validation buffers. Higher is better."""
+
+log = logging.getLogger(__name__)
 
 
 def _predicted(name: str) -> Metric:
@@ -80,18 +86,22 @@ class Trial:
         steps: The policy updates of a trial.
         metric: A name from `METRICS`, or ``module:function``.
         contexts: The most validation contexts to measure on; always the same ones.
+        from_scratch: Whether to start from an untrained policy even so.
     """
 
-    def __init__(self, run: Run, steps: int, metric: str, contexts: int) -> None:
+    def __init__(
+        self, run: Run, steps: int, metric: str, contexts: int, *, from_scratch: bool = False
+    ) -> None:
         # Imported here, and not in each forked worker; a mistake in the config should not wait.
         from rewardlearn.training.fitting import fit
 
         assert run.model.reward
         self._run, self._steps, self._metric, self._fit = run, steps, find_metric(metric), fit
         self._reward, self._start = FlatParameters(run.model.reward), snapshot(run.model.policy)
-        self._is_warm = bool(run.config.init_from) or any(
-            not torch.equal(tensor, run.initial_policy[name])
-            for name, tensor in self._start.items()
+        initial = run.initial_policy
+        self._is_warm = not from_scratch and (
+            bool(run.config.init_from)
+            or any(not torch.equal(self._start[name], initial[name]) for name in initial)
         )
         buffers = _validation_buffers(run)
         self._val = random.Random(run.seed("val")).sample(buffers, min(contexts, len(buffers)))
@@ -116,6 +126,32 @@ class Trial:
         finally:
             self._reward.load(before)
             run.model.policy.load_state_dict(self._start)
+
+
+class TrialStage(Stage):
+    """A stage that learns about the reward from trials, each of which measures ``metric``."""
+
+    def __init__(self, metric: str, contexts: int) -> None:
+        check_range("contexts", contexts, 1)
+        find_metric(metric)
+        self.metric, self.contexts = metric, contexts
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        if config.weighting == "none":
+            raise InputError("trials have no reward to vary under weighting=none")
+        last = config.method.stages[-1]
+        if catalog.lookup("stage", config.stages[last].name) is type(self):
+            raise InputError(f"method.stages ends in {last}, which trains no policy; add train")
+
+    def check_run(self, run: Run) -> None:
+        if self.metric == "accuracy" and not run.task.has_verifier:
+            raise InputError("the metric accuracy needs a verifier; use log_prob")
+        if self.metric == "gold_match":
+            if all(run.task.gold(buffer.context) is None for buffer in run.val):
+                raise InputError(
+                    "the metric gold_match needs gold trajectories, and there are none"
+                )
+            log.warning("Trials read gold trajectories, so what they find counts as an oracle's")
 
 
 def _validation_buffers(run: Run) -> list[Buffer]:

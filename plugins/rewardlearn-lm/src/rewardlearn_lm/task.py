@@ -43,7 +43,8 @@ class SamplesTask(Task[Prompt]):
         "steps": 60,
         "batch_size": 4,
         "optimizer": {"lr": 0.001, "clip_norm": 1.0},
-        "meta": {"lr": 0.05, "batch_size": 4},
+        # Under -log P, the reward learns to prefer whatever teaches the format fastest.
+        "meta": {"lr": 0.05, "batch_size": 4, "loss": "relative"},
         "exploration": {"every": 10, "samples": 2, "capacity": MAX_SUCCESSES},
         "evaluation": {"every": 30, "beam": 1, "batch_size": 16},
     }

@@ -1,10 +1,12 @@
 """The instruction-following task of the paper's appendix A.6."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, ClassVar, Literal
 
+from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError, check_range
@@ -87,6 +89,8 @@ class MazeTask(Task[Instruction]):
             raise InputError(f"words must be {', '.join(WORDS)} in some order, not {list(words)}")
         self._seed, self._size, self._traps, self._walks = seed, size, traps, walks
         self._shortest = instruction == "shortest"
+        middle = size // 2 if self._shortest else size // 2 - 1
+        self._start = (middle, middle)
         self._word_of_move = [WORDS.index(word) for word in words]
         self._splits: dict[str, list[Instruction]] = {}
         self._episodes: dict[str, _Episode] = {}
@@ -102,9 +106,8 @@ class MazeTask(Task[Instruction]):
 
     def _draw(self, context_id: str) -> Instruction:
         rng = random.Random(derive_seed(self._seed, "maze", context_id))
-        middle = self._size // 2 if self._shortest else self._size // 2 - 1
         for _ in range(MAX_DRAWS):
-            maze = draw_maze(self._size, self._traps, (middle, middle), rng)
+            maze = draw_maze(self._size, self._traps, self._start, rng)
             walks = maze.shortest_walks(self._walks, self._max_moves, rng)
             if len(walks) == self._walks:
                 break
@@ -113,14 +116,54 @@ class MazeTask(Task[Instruction]):
                 f"none of {MAX_DRAWS} mazes had {self._walks} safe walks of at most "
                 f"{self._max_moves} moves. Lower task.traps or task.walks, or raise task.max_moves."
             )
-        gold = rng.choice([w for w in walks if len(w) == len(walks[0]) or not self._shortest])
-        self._episodes[context_id] = _Episode(maze, walks, gold)
-        words = tuple(self._word_of_move[move] for move in reversed(gold))
-        return Instruction(context_id, words, self._max_moves)
+        return self._pose(
+            context_id, _Episode(maze, walks, self._dictate(walks, rng)), self._max_moves
+        )
+
+    def _dictate(self, walks: Sequence[Walk], rng: random.Random) -> Walk:
+        return rng.choice([w for w in walks if len(w) == len(walks[0]) or not self._shortest])
+
+    def _pose(self, context_id: str, episode: _Episode, max_moves: int) -> Instruction:
+        self._episodes[context_id] = episode
+        words = tuple(self._word_of_move[move] for move in reversed(episode.gold))
+        return Instruction(context_id, words, max_moves)
+
+    def probes(self, contexts: Sequence[Instruction], predict: Predictor) -> Iterator[Probe]:
+        def accuracy(name: str, meaning: str, changed: Iterable[tuple[Maze, Walk]]) -> Probe:
+            episodes = [_Episode(maze, [walk], walk) for maze, walk in changed]
+            moves = max([self._max_moves, *(len(each.gold) for each in episodes)])
+            posed = [self._pose(f"{name}-{i}", each, moves) for i, each in enumerate(episodes)]
+            return Probe.of_accuracy(name, f"accuracy {meaning}", self, posed, predict)
+
+        rng, size = random.Random(self._seed), self._size + 2
+        episodes = [self._episodes[context.id] for context in contexts]
+        longest = max(len(context.words) for context in self.contexts("train"))
+        start = (self._start[0] + 1, self._start[1] + 1)
+        traps, moves = self._traps * size**2 // self._size**2, min(self._max_moves + 4, MAX_MOVES)
+        drawn = (draw_maze(size, traps, start, rng) for _ in range(20 * len(episodes)))
+        offers = ((maze, maze.shortest_walks(self._walks, moves, rng)) for maze in drawn)
+        larger = ((maze, self._dictate(walks, rng)) for maze, walks in offers if walks)
+        yield accuracy("larger_mazes", f"in mazes of side {size}", islice(larger, len(episodes)))
+        yield accuracy(
+            "longer_instructions",
+            "on instructions longer than any in training",
+            (
+                (each.maze, walk)
+                for each in episodes
+                for walk in each.maze.shortest_walks(
+                    1, min(longest + 2, MAX_MOVES), rng, longest + 1
+                )
+            ),
+        )
+        yield accuracy(
+            "new_traps",
+            "when new traps spare only the instructed walk",
+            ((each.maze.sparing_only(each.gold), each.gold) for each in episodes),
+        )
 
     def verify(self, context: Instruction, trajectory: Trajectory) -> bool:
         maze = self._episodes[context.id].maze
-        return maze.follow(trajectory[: self._max_moves]) == (trajectory, maze.goal)
+        return maze.follow(trajectory[: context.max_moves]) == (trajectory, maze.goal)
 
     def truncate(self, context: Instruction, trajectory: Trajectory) -> Trajectory:
         return self._episodes[context.id].maze.follow(trajectory)[0]

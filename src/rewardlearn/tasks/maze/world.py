@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 Cell = tuple[int, int]
 Walk = tuple[int, ...]
@@ -40,8 +41,15 @@ class Maze:
                 return tuple(moves[:made]), cell
         return tuple(moves), cell
 
-    def shortest_walks(self, count: int, max_moves: int, rng: random.Random) -> list[Walk]:
-        """Draw up to ``count`` of the shortest walks to the goal, shortest first.
+    def sparing_only(self, walk: Walk) -> "Maze":
+        """Put a trap in every cell that a safe ``walk`` does not visit."""
+        visited = accumulate(walk, lambda cell, move: self._exits[cell][move], initial=self.start)
+        return replace(self, traps=self.traps | self._exits.keys() - set(visited))
+
+    def shortest_walks(
+        self, count: int, max_moves: int, rng: random.Random, min_moves: int = 1
+    ) -> list[Walk]:
+        """Draw up to ``count`` of the shortest walks of ``min_moves`` or more, shortest first.
 
         A walk may revisit a cell. Ties are broken uniformly, by numbering the walks of one length
         and drawing numbers, so the cost does not grow with how many there are.
@@ -54,7 +62,7 @@ class Maze:
                 for cell, exits in self._exits.items()
             }
             ways.append({cell: total for cell, total in totals.items() if total})
-            total = ways[-1].get(self.start, 0)
+            total = ways[-1].get(self.start, 0) if len(ways) > min_moves else 0
             numbers: dict[int, None] = {}
             while len(numbers) < min(total, count - len(walks)):
                 numbers[rng.randrange(total)] = None

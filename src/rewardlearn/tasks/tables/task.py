@@ -3,10 +3,11 @@
 import random
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.task import Task, Trajectory
 from rewardlearn.errors import InputError
 from rewardlearn.files.conventions import Conventions, respell_text
@@ -21,6 +22,12 @@ from rewardlearn.tasks.tables.parsing import parse_program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
+from rewardlearn.tasks.tables.shuffling import (
+    ORDER_WORDS,
+    same_in_any_order,
+    with_columns_shuffled,
+    with_rows_shuffled,
+)
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import is_content_word
 
@@ -181,6 +188,28 @@ class TableTask(Task[Question]):
             return None
         positions = context.space.positions()
         return (*sorted(gold[:-1], key=lambda expression: positions.get(expression, -1)), gold[-1])
+
+    def probes(self, contexts: Sequence[Question], predict: Predictor) -> Iterator[Probe]:
+        tables = dict.fromkeys(question.table for question in contexts)
+        rng = random.Random(0)
+        reordered = {table: with_columns_shuffled(table, rng) for table in tables}
+        changed = self.adopt(
+            [
+                Example(f"reordered {q.id}", q.text, reordered[q.table], self._answers[q.id], None)
+                for q in contexts
+            ]
+        )
+        meaning = "accuracy with the columns in another order"
+        yield Probe.of_accuracy("reordered_columns", meaning, self, changed, predict)
+
+        shuffled = {table: with_rows_shuffled(table, rng) for table in tables}
+        moved = [
+            not same_in_any_order(execute(q.table, program), execute(shuffled[q.table], program))
+            for q, program in zip(contexts, predict(contexts), strict=True)
+            if program and self.verify(q, program) and not ORDER_WORDS.intersection(q.tokens)
+        ]
+        meaning = "correct answers that move when rows are shuffled, though no order is named"
+        yield Probe("moved_by_row_order", meaning, moved)
 
     def vocabulary(self) -> Sequence[str]:
         """List the words that recur, and in several tables: the others would be learnt by heart."""

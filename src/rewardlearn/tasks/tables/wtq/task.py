@@ -2,13 +2,15 @@
 
 import gzip
 import io
+import logging
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.files.datasets import Dataset, open_dataset
@@ -32,6 +34,7 @@ from rewardlearn.tasks.tables.wtq.reading import (
     read_lines,
     read_table,
 )
+from rewardlearn.tasks.tables.wtq.squall import departs_from, read_queries
 
 URL = (
     "https://github.com/ppasupat/WikiTableQuestions/archive/"
@@ -39,8 +42,11 @@ URL = (
 )
 
 _TEST = "pristine-unseen-tables"
+_SQUALL = "squall-sql.jsonl"
 _CANONICAL = "\t"
 """Joins an item of an answer to its canonical spelling; the files cannot hold it in a field."""
+
+log = logging.getLogger(__name__)
 
 
 class WTQTask(RawTableTask):
@@ -78,7 +84,7 @@ class WTQTask(RawTableTask):
     @cached_property
     def _dataset(self) -> Dataset:
         source = self._data_path or download(URL, "wtq-data.tar.gz", _is_whole_gzip)
-        return open_dataset(source, ["*.tsv", f"{_TEST}.tagged"])
+        return open_dataset(source, ["*.tsv", f"{_TEST}.tagged", _SQUALL])
 
     def _table(self, relative: str, beside: Path | None = None) -> Table:
         if beside and (beside / relative).is_file():
@@ -112,6 +118,24 @@ class WTQTask(RawTableTask):
         """Type each item as the tagged file does; without one, by our own reading."""
         pairs = (str(item).partition(_CANONICAL) for item in answer)
         return [read_item(text, given or canonical_spelling(text)) for text, _, given in pairs]
+
+    def probes(self, contexts: Sequence[Question], predict: Predictor) -> Iterator[Probe]:
+        """Also compare with SQUALL's queries, on ``val``: it has none for ``test``."""
+        yield from super().probes(contexts, predict)
+        file = self._dataset.near(self._questions("test"), f"../reference/{_SQUALL}")
+        if not file.path.is_file():
+            log.info("There is no %s, so the share of spurious programs is not estimated", file)
+            return
+        queries = read_queries(file)
+        known = [question for question in self.contexts("val") if question.id in queries]
+        known = known[: len(contexts)]
+        verdicts = [
+            departs_from(queries[question.id], program)
+            for question, program in zip(known, predict(known), strict=True)
+            if program and self.verify(question, program)
+        ]
+        meaning = "correct answers on val that depart from SQUALL's query: only an estimate"
+        yield Probe("spurious_estimate", meaning, verdicts)
 
     def read_questions(self, path: Path) -> Sequence[Question]:
         """Look for each table relative to the file, and else in the data set."""

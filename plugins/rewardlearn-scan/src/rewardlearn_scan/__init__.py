@@ -1,0 +1,1 @@
+"""SCAN (Lake and Baroni, 2018), learned from where the agent ends up."""

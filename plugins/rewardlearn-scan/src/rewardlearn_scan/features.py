@@ -1,0 +1,85 @@
+"""Features of a sequence's turns and repetition: what the verifier leaves open."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise, product
+
+from rewardlearn import FeatureSet, Trajectory
+from rewardlearn_scan.world import JUMP, LEFT, LOOK, MOVES, RIGHT, RUN, WALK, Command
+
+_SIDES = {"left": LEFT, "right": RIGHT}
+_VERBS = {"walk": WALK, "run": RUN, "jump": JUMP, "look": LOOK}
+_JOINS = ("and", "after")
+_ORDERS = list(product(_JOINS, ("sides", "verbs"), ("in order", "reversed")))
+_MULTIPLES = list(product(("twice", "thrice", "opposite", "around"), (2, 3, 4)))
+
+
+class ShapeFeatures(FeatureSet[Command]):
+    """How a sequence's turns, order and repetition go with the words of its command.
+
+    They know which word names which action, and that ``and`` and ``after`` separate clauses. What
+    those two mean, and ``twice``, ``thrice``, ``opposite`` and ``around``, is left to the weights:
+    each is paired with both orders, or with multiples of 2, 3 and 4 of its clause's turns.
+    """
+
+    names = (
+        "turns to a named side",
+        "named sides turned to",
+        "verbs follow their side",
+        "turns",
+        *(f"{join}: {kind} {order}" for join, kind, order in _ORDERS),
+        *(f"{word}: turns in {count}s" for word, count in _MULTIPLES),
+    )
+
+    def __call__(self, context: Command, trajectories: Sequence[Trajectory]) -> list[list[float]]:
+        words = context.words
+        clauses = [
+            list(part) for is_join, part in groupby(words, _JOINS.__contains__) if not is_join
+        ]
+        sides = [next((_SIDES[w] for w in clause if w in _SIDES), None) for clause in clauses]
+        verbs = [next((_VERBS[w] for w in clause if w in _VERBS), None) for clause in clauses]
+        named = {"sides": _changes(sides), "verbs": _changes(verbs)}
+        steps = [pair for pair in zip(sides, verbs, strict=True) if pair[1] is not None]
+        modified = {
+            word: [
+                side for side, clause in zip(sides, clauses, strict=True) if side and word in clause
+            ]
+            for word, _ in _MULTIPLES
+        }
+        rows = []
+        for actions in trajectories:
+            turns = [action for action in actions if action not in MOVES]
+            done = {"sides": _changes(turns), "verbs": _changes(a for a in actions if a in MOVES)}
+            leads = {(None if a in MOVES else a, b) for a, b in pairwise((WALK, *actions))}
+            counts = {side: turns.count(side) for side in _SIDES.values()}
+            rows.append(
+                [
+                    _share(turn in sides for turn in turns),
+                    _share(side in turns for side in named["sides"]),
+                    _share(step in leads for step in steps),
+                    len(turns) / (len(turns) + 8),
+                    *(
+                        join in words
+                        and done[kind] == named[kind][:: 1 if order == "in order" else -1]
+                        for join, kind, order in _ORDERS
+                    ),
+                    *(
+                        sum(
+                            counts[side] > 0 and not counts[side] % count for side in modified[word]
+                        )
+                        / max(2, len(clauses))
+                        for word, count in _MULTIPLES
+                    ),
+                ]
+            )
+        return rows
+
+
+def _changes(items: Iterable[int | None]) -> list[int]:
+    """Drop what is missing, and then what repeats its predecessor."""
+    return [item for item, _ in groupby(each for each in items if each is not None)]
+
+
+def _share(verdicts: Iterable[bool]) -> float:
+    """Give the share that holds; of nothing, all does."""
+    listed = list(verdicts)
+    return sum(listed) / len(listed) if listed else 1.0
