@@ -1,6 +1,6 @@
 """Plant lucky samples among GSM8K's real ones, and see whether the meta-gradient finds them out.
 
-    OMP_NUM_THREADS=1 python benchmarks/gsm8k.py DATA OUT [--plant corrupt] [--seeds 0 1] [--uniform]
+    python benchmarks/gsm8k.py DATA OUT [--plant corrupt] [--seeds 0 1] [--uniform]
 
 DATA holds example_model_solutions.jsonl of github.com/openai/grade-school-math. Each question with
 a right solution gets one planted success, in train and in val alike. The mark that says so is read

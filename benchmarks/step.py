@@ -25,7 +25,7 @@ from torch.func import functional_call
 
 from rewardlearn import PositionwisePolicy
 from rewardlearn.core.kernels import twice_differentiable
-from rewardlearn.core.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.parameters import FlatParameters, clip_to_norm, take_step
 from rewardlearn.core.seeding import seeded
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.recipes import objective_of
@@ -36,7 +36,7 @@ from rewardlearn.training.datamodule import BufferDataModule, Sealed, Step
 from rewardlearn.training.merl_module import MeRLModule
 from rewardlearn.training.opening import opened
 from rewardlearn.training.pipeline import plan
-from rewardlearn.training.policy_module import Descent, PolicyModule, take_step
+from rewardlearn.training.policy_module import Descent, PolicyModule
 
 ROUNDS, WARM_UP = 25, 3
 

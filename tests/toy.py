@@ -54,6 +54,14 @@ class SumTask(rewardlearn.Task):
         return sum(trajectory) == context.total
 
 
+class Ordered(SumTask):
+    """Training accepts any order, but validation only a rising one."""
+
+    def verify(self, context, trajectory):
+        in_order = context.id.startswith("train") or trajectory[0] < trajectory[1]
+        return sum(trajectory) == context.total and in_order
+
+
 def buffer_of(context, trajectories, featurizer=None, capacity=100):
     buffer = Buffer(context, capacity, featurizer or Featurizer([]))
     for trajectory in trajectories:

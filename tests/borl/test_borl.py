@@ -13,21 +13,17 @@ import torch
 import rewardlearn
 from rewardlearn.runs.trials import read_trials
 from rewardlearn.training.trial import METRICS
-from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, same_weights
+from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, Ordered, Shape, SumTask, same_weights
 
 SMALL = {"trials": 4, "steps": 2, "finalists": 2, "seeds": 1}
 
 
-class Ordered(SumTask):
-    """Training accepts any order, but validation only a rising one."""
-
-    def verify(self, context, trajectory):
-        in_order = context.id.startswith("train") or trajectory[0] < trajectory[1]
-        return sum(trajectory) == context.total and in_order
-
-
 def prefers_zero(run, buffers):
     return -sum(map(abs, run.model.reward.weights().values()))
+
+
+def prefers_rising(run, buffers):
+    return run.model.reward.weights()["rising"]
 
 
 def stall_once(run, buffers):
@@ -154,3 +150,23 @@ def test_a_damaged_or_newer_trial_is_refused_by_name(tmp_path):
         path.write_text(content)
         with pytest.raises(rewardlearn.InputError, match=f"search-0000.json .*{message}"):
             read_trials(tmp_path)
+
+
+def test_a_warm_start_begins_with_the_best_of_another_task(cli_error):
+    class Swapped(rewardlearn.FeatureSet):
+        names = Shape.names[::-1]
+
+        def __call__(self, context, trajectories):
+            return [row[::-1] for row in Shape()(context, trajectories)]
+
+    search = {"trials": 8, "steps": 0, "seeds": 0, "metric": f"{__name__}:prefers_rising"}
+    settings = {"method": "borl", "steps": 0, "contrastive": False}
+    earlier = rewardlearn.train(task=Ordered, stages={"search": search}, **settings)
+    search |= {"trials": 2, "warm_start": [earlier.folder.path.as_posix()]}
+    run = rewardlearn.train(task=SumTask, features=[Swapped], stages={"search": search}, **settings)
+    assert run.results["stages"]["search"]["origin"] == "earlier"
+    assert run.results["reward"]["weights"] == earlier.results["reward"]["weights"]
+
+    for folder, problem in [(earlier.folder.path, "other features"), (".", "has no trials")]:
+        warm_start = f"stages.search.warm_start=['{folder}']"
+        assert problem in cli_error("train", "method=borl", *TINY_MAZE_OVERRIDES, warm_start)

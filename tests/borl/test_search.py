@@ -6,7 +6,6 @@ import random
 import pytest
 
 from rewardlearn import TrainingError
-from rewardlearn.borl import proposers
 from rewardlearn.borl.proposers import GaussianProcess, History, Proposal, propose_at_random
 from rewardlearn.borl.search import Search
 from rewardlearn.runs.trials import TrialRecord
@@ -42,7 +41,7 @@ def test_a_pending_point_is_not_proposed_again():
 
 
 def test_equal_outcomes_and_a_failed_fit_fall_back_on_sobol(monkeypatch):
-    monkeypatch.setattr(proposers, "_best_candidate", lambda *_: 1 / 0)
+    monkeypatch.setattr("rewardlearn.borl.surrogate.best_candidate", lambda *_: 1 / 0)
     flat, sloped = search_of(lambda *_: 0.5), search_of(bowl)
     for search in (flat, sloped):
         search.explore([], GaussianProcess(initial=2), 4)

@@ -29,6 +29,6 @@ def test_failures_are_sampled_where_the_task_gives_none(reward_type):
     assert contrasts.success.tolist() == [True] + [False] * 8
 
     reward = reward_type(featurizer.names)
-    fit_contrastive(reward, contrasts, steps=50, lr=0.1)
+    fit_contrastive(reward, contrasts, 50, torch.optim.Adam(reward.parameters(), 0.1, eps=1e-5))
     scores = reward(contrasts.features)
     assert scores[0] > scores[1:].max() + 1

@@ -9,10 +9,12 @@ from torch.func import functional_call
 
 from rewardlearn.core.batch import Sample, Selection, batch_features, make_batch
 from rewardlearn.core.estimators import CentralEstimator, ExactEstimator, ForwardEstimator
+from rewardlearn.core.evolution import es_gradient
 from rewardlearn.core.features import Featurizer
 from rewardlearn.core.meta_gradient import LookAhead
 from rewardlearn.core.objectives import IML, MAPO, MML
 from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import MLPReward
 from rewardlearn.core.seeding import seeded
@@ -97,7 +99,9 @@ def unrolled(problem, objective, look_ahead):
     policy.train()
     buffers = log_prob.split([len(group) for group in validation.trajectories])
     log_mass = torch.stack([each.logsumexp(0) for each in buffers])
-    val_loss = -(log_mass if look_ahead.loss == "log_prob" else log_mass.exp()).mean()
+    means = torch.stack([each.mean() for each in buffers])
+    losses = {"log_prob": -log_mass, "prob": -log_mass.exp(), "relative": means - log_mass}
+    val_loss = losses[look_ahead.loss].mean()
     gradients = torch.autograd.grad(val_loss, list(problem.reward.parameters()))
     return torch.cat([gradient.flatten() for gradient in gradients])
 
@@ -123,6 +127,31 @@ def test_each_estimator_equals_unrolled_autograd(problem, objective, look_ahead)
     for estimator, tolerance in TOLERANCES.items():
         error = ours(problem, objective, look_ahead, estimator) - expected
         assert error.norm() < tolerance * expected.norm()
+
+
+def test_the_relative_loss_equals_unrolled_autograd(problem):
+    objective, look_ahead = MML().under("posterior"), LookAhead(0.3, loss="relative")
+    found = ours(problem, objective, look_ahead, ExactEstimator)
+    torch.testing.assert_close(found, unrolled(problem, objective, look_ahead))
+
+
+@pytest.mark.parametrize("problem", ["maze"], indirect=True)
+def test_evolution_strategies_agree_with_it_after_one_update(problem):
+    objective, look_ahead = MML().under("posterior"), LookAhead(0.3)
+    policy, reward = FlatParameters(problem.policy), FlatParameters(problem.reward)
+    exact, centre = ours(problem, objective, look_ahead, ExactEstimator), reward.vector()
+
+    def loss_after_sgd(point):
+        reward.load(point)
+        forward = TrainingPass(problem.policy, problem.batch)
+        weight = objective(forward.log_prob, problem.reward(problem.features), problem.batch) / 5
+        with policy.moved_by(-look_ahead.lr * forward.gradient(weight)):
+            log_prob = TrainingPass(problem.policy, problem.validation).log_prob
+        return look_ahead.validation_loss(log_prob, problem.validation).item() / 4
+
+    found = es_gradient(lambda points: list(map(loss_after_sgd, points)), centre, 0.05, 36, seed=0)
+    assert torch.cosine_similarity(found, exact, dim=0) > 0.99
+    assert found.norm() == pytest.approx(exact.norm(), rel=0.1)
 
 
 @pytest.mark.parametrize("estimator", TOLERANCES)

@@ -60,9 +60,10 @@ def test_too_large_an_archive_is_refused(tmp_path, monkeypatch):
         open_dataset(pack(tmp_path / "a.zip", "x.txt"), ["x.txt"])
 
 
-def test_a_damaged_unpacked_copy_is_replaced(tmp_path):
+@pytest.mark.parametrize("damaged", [b"cut", bytes(len(CONTENT))], ids=["cut", "same size"])
+def test_a_damaged_unpacked_copy_is_replaced(tmp_path, damaged):
     path = pack(tmp_path / "a.zip", "data/x.txt")
     file = open_dataset(path, ["x.txt"]).file("x.txt")
     assert str(file) == str(path / "data/x.txt")
-    file.path.write_bytes(b"cut")
+    file.path.write_bytes(damaged)
     assert open_dataset(path, ["x.txt"]).file("x.txt").path.read_bytes() == CONTENT

@@ -54,6 +54,7 @@ def two_nodes(*arguments):
 
 def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
     search = {"trials": 5, "initial": 5, "steps": 2, "finalists": 2, "seeds": 1, "parallel": 2}
+    evolve = {"iterations": 2, "pairs": 2, "steps": 2}
     maze = {"task": TINY_MAZE, "batch_size": 5, "steps": 4, "evaluation": {"every": 2}}
     runs = {
         # Shards of 3 and 2 training contexts, and of 1 and 0 validation contexts.
@@ -72,6 +73,7 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
         "mapox": maze | {"method": "mapox"},
         "reinforce": maze | {"method": "reinforce"},
         "borl": maze | {"method": "borl", "stages": {"search": search}},
+        "es": maze | {"method": "es", "stages": {"evolve": evolve}},
         "accumulated": maze | {"trainer": FLOAT64 | {"accumulate_grad_batches": 2}},
         "continued": maze,
     }

@@ -36,7 +36,7 @@ class DualAveraging(torch.optim.Optimizer):
     """
 
     def __init__(
-        self, params: Iterable[Tensor], lr: float, l1: float = 0.1, gain: float = 20.0
+        self, params: Iterable[Tensor], lr: float, l1: float = 0.2, gain: float = 20.0
     ) -> None:
         check_range("l1", l1, 0, 1)
         check_range("gain", gain, 0)

@@ -13,6 +13,9 @@ from rewardlearn.core.policy import Policy, PolicyOutput
 from rewardlearn.core.seeding import seeded
 from rewardlearn.core.task import Context, Trajectory
 
+NEGLIGIBLE = 1e-14
+"""A smaller weight breeds subnormal numbers, which can triple a CPU's time for a backward pass."""
+
 
 class TrainingPass:
     """Scores a batch, which may be empty, and differentiates a weighted sum of the scores.
@@ -47,7 +50,8 @@ class TrainingPass:
 
     def gradient(self, weight: Tensor, entropy_weight: Tensor | None = None) -> Tensor:
         """Return the flat gradient of ``-(weight . log_prob + entropy_weight . entropy)``."""
-        weights = [weight.detach()] + ([] if entropy_weight is None else [entropy_weight])
+        weight = weight.detach().masked_fill(weight.abs() < NEGLIGIBLE, 0)
+        weights = [weight] + ([] if entropy_weight is None else [entropy_weight])
         total = None
         for i, piece in enumerate(zip(*(each.split(self._sizes) for each in weights), strict=True)):
             output, self._attached = self._attached or self._forward(i), None

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import folder_writer, write_atomically
 from rewardlearn.runs.buffer_file import BufferWriter
@@ -16,6 +17,7 @@ from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.evaluation import Evaluation, evaluate
 from rewardlearn.runs.inspection import inspect_run
+from rewardlearn.runs.recipes import reward_optimizer_of
 from rewardlearn.runs.results import final_results
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.settings import resolve
@@ -73,6 +75,7 @@ def plan(settings: Mapping[str, Any], catalog: Catalog) -> Config:
     """Resolve ``settings``, refusing all that can be refused without data."""
     config = resolve(settings, catalog)
     build_stages(config, catalog)
+    reward_optimizer_of(config, catalog, LinearReward([]), config.meta.lr)
     return config
 
 

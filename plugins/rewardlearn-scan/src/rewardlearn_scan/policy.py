@@ -111,8 +111,8 @@ class GatedTransformerPolicy(Policy[Command]):
         self,
         vocabulary: Sequence[str],
         width: int = 48,
-        layers: int = 3,
-        heads: int = 4,
+        layers: int = 2,
+        heads: int = 2,
         gate_bias: float = 1.0,
     ) -> None:
         super().__init__()

@@ -50,9 +50,9 @@ class ScanTask(Task[Command]):
         "features": ["scan_shape"],
         "steps": 1500,
         "batch_size": 32,
-        "optimizer": {"lr": 0.004, "decay": 0.6, "clip_norm": 1.0},
+        "optimizer": {"lr": 0.006, "decay": 0.6, "clip_norm": 1.0},
         "meta": {"lr": 0.01, "every": 8, "batch_size": 32},
-        "exploration": {"grow": False, "capacity": 16},
+        "exploration": {"grow": False, "capacity": 12},
         "evaluation": {"every": 500, "beam": 1},
     }
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
