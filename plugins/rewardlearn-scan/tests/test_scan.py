@@ -150,6 +150,12 @@ def test_a_run_learns_what_after_means_and_is_probed(data):
     reward = run.results["reward"]
     assert reward["weights"]["after: verbs reversed"] > reward["weights"]["after: verbs in order"]
     assert reward["gold_at_1"] > 0.7
+    train = run.task.contexts("train")
+    held = [
+        run.task.gold(c) in found[:12]
+        for c, found in zip(train, run.task.search(train), strict=True)
+    ]
+    assert run.results["gold_in_buffer"] == sum(held) / len(held) < 1
     assert rewardlearn.probe(run.folder.path).probes["longer_commands"].total == 10
 
     Path("new.txt").write_text("IN: walk left OUT: I_TURN_LEFT I_WALK\nIN: hop twice\n")

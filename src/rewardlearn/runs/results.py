@@ -31,6 +31,12 @@ def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float
     return sum(shares) / len(shares) if shares else None
 
 
+def gold_in_buffer(task: Task[Any], buffers: Iterable[Buffer]) -> float | None:
+    """Measure how often a buffer holds gold, of the contexts that have it."""
+    held = [gold in b for b in buffers if (gold := task.gold(b.context)) is not None]
+    return sum(held) / len(held) if held else None
+
+
 def _data(run: Run) -> str | None:
     """Digest the data, unless the task makes it from the seed."""
     if "seed" in run.catalog.parameters("task", run.config.task.name) and not run.config.data_path:
@@ -44,6 +50,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
     reward: dict[str, Any] = {"weights": model.reward_weights()}
     if (share := gold_at_1(model, run.task, run.train)) is not None:
         reward["gold_at_1"] = share
+    coverage = gold_in_buffer(run.task, run.train)
     return {
         "format": FORMAT,
         "task": config.task.name,
@@ -59,6 +66,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "test": test.metrics(),
         "reward": reward,
         "buffers": {"train": run.train.statistics(), "val": run.val.statistics()},
+        **({} if coverage is None else {"gold_in_buffer": coverage}),
         "skipped": run.progress.skipped,
         "stages": run.progress.notes,
     }
