@@ -33,7 +33,7 @@ def es_gradient(
         torch.linalg.qr(torch.randn(size, min(size, pairs - done), generator=generator)).Q.T
         for done in range(0, pairs, size)
     ]
-    noise = (torch.cat(blocks) * size**0.5).to(centre)
+    noise: Tensor = (torch.cat(blocks) * size**0.5).to(centre)
     values = measure(centre + sigma * torch.cat([noise, -noise]))
     ahead, behind = torch.tensor(values, dtype=torch.float64).chunk(2)
     return (ahead - behind).to(centre) @ noise / (2 * sigma * pairs)
