@@ -8,6 +8,7 @@ import pytest
 from rewardlearn_lm.features import GivenFeatures, TextFeatures
 from rewardlearn_lm.numbers import find_numbers
 from rewardlearn_lm.prompt import Prompt
+from rewardlearn_lm.reading import read_groups
 from rewardlearn_lm.task import SamplesTask
 from rewardlearn_lm.verifiers import exact_match, final_number
 
@@ -174,3 +175,8 @@ def test_a_users_verifier_has_a_timeout_and_a_cache(sums):
 def test_a_verifier_that_cannot_work_is_refused(sums, verifier, message):
     with pytest.raises(InputError, match=message):
         SamplesTask(sums, verifier=verifier)
+
+
+def test_an_answer_of_nan_is_a_missing_one(write_samples):
+    rows = [{"prompt": "p", "completion": "7", "success": True, "answer": a} for a in (math.nan, 7)]
+    assert read_groups(write_samples(rows), {})[0].answer == 7

@@ -88,11 +88,15 @@ def test_bf16_needs_no_other_setting(settings, model, dtype):
 
 def test_the_reward_learns_to_trust_what_validation_looks_like(settings, read_lines, write_samples):
     rows = [
-        row | {"split": "val" if row["prompt"][0] == "4" else "train"}
+        row
+        | {"split": "val" if row["prompt"][0] == "4" else "train"}
+        | {"completion": {0: "by luck ", 0.5: "", 1: "reasoned "}[row["features"]["judge"]] + "7"}
         for row in read_lines(settings["data_path"])
     ]
     write_samples([row for row in rows if row["split"] == "train" or row["features"]["judge"]])
-    run = rewardlearn.train(**settings | {"steps": 10}, features=["given"])
+    run = rewardlearn.train(
+        **settings | {"steps": 10}, features=["given"], meta={"loss": "log_prob"}
+    )
     assert run.results["reward"]["weights"]["judge"] > 0.3
 
     counts = rewardlearn.export(run.folder.path, "kept.jsonl", top=1)

@@ -26,8 +26,9 @@ class Line:
     names: Mapping[str, str]
 
     def get(self, field: str) -> Any:
-        """Give a field as it stands, or None."""
-        return self.record.get(self.names.get(field, field))
+        """Give a field as it stands, or None. Python writes a table's empty cell as NaN."""
+        value = self.record.get(self.names.get(field, field))
+        return None if isinstance(value, float) and math.isnan(value) else value
 
     def prompt(self) -> str | Messages:
         """Give the text or the messages."""

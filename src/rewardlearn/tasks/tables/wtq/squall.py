@@ -35,7 +35,7 @@ def read_queries(file: DataFile) -> dict[str, str]:
     def parse(record: Record) -> tuple[str, str]:
         if not all(isinstance(record.get(key), str) for key in ("id", "sql")):
             raise InputError('a line is {"id": TEXT, "sql": TEXT}')
-        return record["id"], record["sql"]
+        return record["id"].strip(), " ".join(record["sql"].lower().split())
 
     return dict(read_jsonl(file, parse))
 
