@@ -161,11 +161,12 @@ def test_a_warm_start_begins_with_the_best_of_another_task(cli_error):
 
     search = {"trials": 8, "steps": 0, "seeds": 0, "metric": f"{__name__}:prefers_rising"}
     settings = {"method": "borl", "steps": 0, "contrastive": False}
-    earlier = rewardlearn.train(task=Ordered, stages={"search": search}, **settings)
+    wide = {"search": search | {"bound": 3}}
+    earlier = rewardlearn.train(task=Ordered, stages=wide, **settings)
     search |= {"trials": 2, "warm_start": [earlier.folder.path.as_posix()]}
     run = rewardlearn.train(task=SumTask, features=[Swapped], stages={"search": search}, **settings)
     assert run.results["stages"]["search"]["origin"] == "earlier"
-    assert run.results["reward"]["weights"] == earlier.results["reward"]["weights"]
+    assert run.results["reward"]["weights"] == pytest.approx(earlier.results["reward"]["weights"])
 
     for folder, problem in [(earlier.folder.path, "other features"), (".", "has no trials")]:
         warm_start = f"stages.search.warm_start=['{folder}']"

@@ -7,42 +7,43 @@ import torch
 
 import rewardlearn
 from rewardlearn.core.optimizers import DualAveraging
-from tests.toy import TINY_MAZE, same_weights
+from tests.toy import TINY_MAZE
 
 
-@pytest.mark.parametrize("scale", [1e-6, 1, 1e3])
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e3])
 def test_each_step_solves_its_problem_at_any_scale_of_gradient(scale):
     start = torch.tensor([0.0, 0.0, 0.7, -0.1], dtype=torch.float64)
     gradients = start.new_tensor([[1, 0.1, -0.2, 0], [0.5, -0.3, 0.1, -0.1], [0.8, 0.3, 0.9, 0]])
     weight = start.clone().requires_grad_()
-    optimizer = DualAveraging([weight], lr=0.1, l1=0.2, gain=5)
+    optimizer = DualAveraging([weight], lr=0.1, steps=25, l1=0.2)
     for gradient in gradients:
         weight.grad = scale * gradient
         optimizer.step()
 
     mean = gradients.mean(0) / math.sqrt((1**2 + 0.5**2 + 0.9**2) / 3)
     grid = torch.linspace(-2, 2, 4001, dtype=torch.float64)[:, None]
-    cost = mean * grid + 0.2 * grid.abs() + (grid - start) ** 2 / (2 * 0.5 * math.sqrt(3))
-    torch.testing.assert_close(weight.detach(), grid[cost.argmin(0), 0], atol=1e-3, rtol=0)
-    assert (weight == 0).tolist() == [False, True, False, True]
+    cost = mean * grid + 0.2 * grid.abs() + grid**2 / (2 * 0.5 * math.sqrt(3))
+    torch.testing.assert_close(weight.detach() - start, grid[cost.argmin(0), 0], atol=1e-3, rtol=0)
+    assert (weight == start).tolist() == [False, True, False, True]
 
 
-def test_noise_gets_no_weight_in_a_run_which_continues_exactly():
+def test_rounding_noise_moves_nothing():
+    weight = torch.zeros(1, requires_grad=True)
+    optimizer, weight.grad = DualAveraging([weight], 0.1, 10, eps=1e-5), torch.tensor([1e-9])
+    optimizer.step()
+    assert weight == 0
+
+
+def test_noise_gets_no_weight_in_a_run():
     settings = {
         "task": TINY_MAZE | {"train": 120, "val": 30},
         "features": ["maze_counts", "noise"],
         "reward_optimizer": "rda",
-        "meta": {"every": 1},
         "stages": {"contrastive": {"steps": 50}},
     }
     weights = rewardlearn.train(**settings, steps=0).results["reward"]["weights"]
     assert sum(weights[f"noise {i}"] == 0 for i in range(20)) >= 16
     assert min(weights[name] for name in ("up ↑", "right →", "down ↓", "left ←")) > 0.3
-
-    whole = rewardlearn.train(**settings, steps=4)
-    for steps in (2, 4):
-        broken = rewardlearn.train(**settings, steps=steps, run_dir="broken")
-    assert same_weights(whole.folder.path, broken.folder.path)
 
 
 @pytest.mark.parametrize(

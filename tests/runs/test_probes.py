@@ -110,6 +110,10 @@ def test_shuffled_rows_move_only_an_answer_that_leans_on_their_order(wtq_dir):
         ("select c2 from w order by c1_number limit 1", [("first", None), ("hop", 1)], False),
         ("select c2 from w order by c1_number limit 1", [("argmax", 3), ("hop", 1)], True),
         ("select c1 from w group by c1 order by count ( * ) desc limit 1", [("mode", 0)], False),
+        ("select c2_max - c2_min from w", [("hop", 1, None, "gap")], False),
+        ("select count ( * ) from w where c2_max - c2_min > 3", [("argmax", 1), ("count",)], False),
+        ("select c2 from w where c1 > ( select c1 from w )", [("next",), ("hop", 1)], False),
+        ("select c2 from w where c1 > ( select c1 from w )", [("last",), ("hop", 1)], True),
         ("select max ( c2_number ) - min ( c2_number ) from w", [("range", 1)], False),
         (
             "select c1 from w where id = ( select id from w ) - 1",

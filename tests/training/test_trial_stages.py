@@ -32,9 +32,14 @@ def test_evolution_finds_the_reward_that_validation_wants():
     assert run.results["reward"]["weights"]["rising"] > 1
 
 
-def test_pairs_are_antithetic_share_a_seed_and_continue_after_a_stop():
+@pytest.mark.parametrize("optimizer", ["adam", "rda"])
+def test_pairs_are_antithetic_share_a_seed_and_continue_after_a_stop(optimizer):
     evolve = {"iterations": 2, "pairs": 2, "steps": 2, "metric": f"{__name__}:watched"}
-    settings = ORDERED | {"method": "es", "stages": {"evolve": evolve}}
+    settings = ORDERED | {
+        "method": "es",
+        "reward_optimizer": optimizer,
+        "stages": {"evolve": evolve},
+    }
     seen.clear()
     whole = rewardlearn.train(**settings)
     seeds, weights = zip(*seen, strict=True)
@@ -59,7 +64,8 @@ def test_ablation_finds_the_feature_that_matters_and_the_report_shows_it(cli):
     assert (first["feature"], last["feature"]) == ("rising", "first")
     assert first["gain"] > 2 * first["error"]
     assert run.folder.best.read_bytes() == before
-    assert "over 12 trials of 20 steps" in rewardlearn.report(run.folder.path).path.read_text()
+    rewardlearn.ablate(run.folder.last, steps=1)  # of another checkpoint, so it is not stored
+    assert "12 trials of 20 steps" in rewardlearn.report(run.folder.path).path.read_text()
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ class SearchStage(TrialStage):
         initial: The trials before the Gaussian process takes over.
         metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
         contexts: The most validation contexts to measure on.
-        bound: Each parameter lies within this of zero, or within the first trial's largest.
+        bound: Each parameter lies within this of zero, or within the largest that is inherited.
         finalists: The best trials, which are rerun before one is chosen.
         seeds: The reruns of each.
         workers: The trials that each rank runs at once, in forked processes of one thread.
@@ -136,10 +136,12 @@ class SearchStage(TrialStage):
         records = {t.number: t for t in stored if t.stage == run.stage}
         if all(record.value is None for record in records.values()):
             records = {}  # the fault was not in the rewards, and may have been mended
+        earlier = earlier_searches(self.warm_start, reward)
+        known = [start.tolist(), *(point for each in earlier for point in each.points)]
         search = Search(
             Trial(run, steps, self.metric, self.contexts),
             template,
-            max(self.bound, start.abs().max().item()),
+            max(self.bound, *(abs(x) for point in known for x in point)),
             int(notes["parallel"]),
             records,
             on_end,
@@ -147,8 +149,9 @@ class SearchStage(TrialStage):
             run.ranks,
         )
         run.started -= sum(record.seconds for record in records.values()) / search.at_once
-        earlier = [each.scaled(search.bound) for each in earlier_searches(self.warm_start, reward)]
-        model = GaussianProcess(self.initial, self.copula, earlier)
+        model = GaussianProcess(
+            self.initial, self.copula, [e.scaled(search.bound) for e in earlier]
+        )
         search.explore(first, model if self.proposer == "gp" else propose_at_random, self.trials)
         winner, mean = search.choose(self.trials, self.finalists, self.seeds)
         log.info(

@@ -29,8 +29,8 @@ class Prior:
         return expected
 
     def likeliest(self) -> Tensor:
-        """Give the earlier points, moved into the box if need be, most promising first."""
-        return self._points[self(self._units).argsort(descending=True, stable=True)].clamp(-1, 1)
+        """Give the earlier points, most promising first."""
+        return self._points[self(self._units).argsort(descending=True, stable=True)]
 
 
 class _PriorMean(Mean):  # type: ignore[misc]

@@ -34,6 +34,10 @@ def _searches(run_dir: Path, reward: Reward) -> Iterator[Observations]:
     if len({each.value for each in trials}) < 2:
         problem = "has no trials whose outcomes differ" if run_dir.is_dir() else "is not a folder"
         raise InputError(f"warm_start: {run_dir} {problem}")
+    if any(each.metric == "gold_match" for each in trials):
+        raise InputError(
+            f"warm_start: the trials of {run_dir} read gold, which would leak from them"
+        )
     for _, group in groupby(trials, lambda trial: trial.stage):
         own = list(group)
         points = [_point(trial, reward, run_dir) for trial in own]
@@ -48,6 +52,8 @@ def _point(trial: TrialRecord, reward: Reward, run_dir: Path) -> Point:
         )
     flat = FlatParameters(reward)
     before = flat.vector()
+    if not len(before) == len(trial.parameters) == len(trial.weights):
+        raise InputError("warm_start matches parameters by name, and a hidden layer's have none")
     reward.load_weights(trial.weights)
     point = flat.vector().tolist()
     flat.load(before)

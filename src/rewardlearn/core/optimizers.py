@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import softshrink
 
 from rewardlearn.errors import check_range
 
@@ -18,45 +19,45 @@ class Adam(torch.optim.Adam):
 
 
 class DualAveraging(torch.optim.Optimizer):
-    """Regularised dual averaging (Xiao, 2009), which sets weights to exactly zero.
+    """Regularised dual averaging (Xiao, 2009), which leaves weights at exactly zero.
 
-    After ``t`` steps from ``w0``, with the mean gradient ``g``,
+    After ``t`` steps, with the mean gradient ``g``, the weights have moved by
 
-        w = argmin <g, w> + l1 * |w|_1 + |w - w0|^2 / (2 * rate),  rate = gain * lr * sqrt(t)
+        d = argmin <g, d> + l1 * |d|_1 + |d|^2 / (2 * rate),  rate = lr * sqrt(steps * t)
 
-    so a weight that starts from zero stays there while its mean gradient is within ``l1``. Here
-    gradients are in units of the root mean square of their largest entry, because a meta-gradient
-    is orders of magnitude smaller than a contrastive one.
+    so a weight stays where the stage found it, such as at zero, while its mean gradient is within
+    ``l1``. Penalising the weight itself would erase what an earlier stage had learned. Gradients
+    are in units of the root mean square of their largest entry, because a meta-gradient is orders
+    of magnitude smaller than a contrastive one.
 
     Args:
         params: The reward's parameters.
         lr: The stage's learning rate.
+        steps: The steps that it plans. In those a weight can go as far as under Adam.
+        eps: Added to that unit, so that rounding noise moves nothing.
         l1: The penalty, from 0 to 1.
-        gain: Scales ``lr``, which is meant for Adam: that goes ``lr * t`` in ``t`` steps.
     """
 
     def __init__(
-        self, params: Iterable[Tensor], lr: float, l1: float = 0.2, gain: float = 20.0
+        self, params: Iterable[Tensor], lr: float, steps: int, eps: float = 1e-8, l1: float = 0.2
     ) -> None:
         check_range("l1", l1, 0, 1)
-        check_range("gain", gain, 0)
-        super().__init__(params, {"lr": lr, "l1": l1, "gain": gain, "steps": 0, "squares": 0.0})
+        settings = {"lr": lr, "steps": steps, "eps": eps, "l1": l1}
+        super().__init__(params, settings | {"taken": 0, "squares": 0.0})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         """Take in the current gradient, and solve for the weights anew."""
         for group in self.param_groups:
             live = [p for p in group["params"] if p.grad is not None]
-            group["steps"] += 1
+            group["taken"] = taken = group["taken"] + 1
             group["squares"] += torch.cat([p.grad.flatten() for p in live]).abs().max().item() ** 2
-            if not group["squares"]:
-                continue
-            rate = group["gain"] * group["lr"]
-            threshold = rate * math.sqrt(group["steps"]) * group["l1"]
+            unit = math.sqrt(group["squares"] / taken) + group["eps"]
+            rate = group["lr"] * math.sqrt(group["steps"] * taken)
             for parameter in live:
                 state = self.state[parameter]
                 if not state:
                     state.update(start=parameter.clone(), total=torch.zeros_like(parameter))
                 state["total"] += parameter.grad
-                free = state["start"] - rate * state["total"] / math.sqrt(group["squares"])
-                parameter.copy_(free - free.clamp(-threshold, threshold))
+                mean = state["total"] / (taken * unit)
+                parameter.copy_(state["start"] - rate * softshrink(mean, group["l1"]))

@@ -1,5 +1,6 @@
 """The report's tables, as rows of text that the terminal and the page both show."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -58,10 +59,15 @@ def probe_table(found: Probes) -> TextTable:
 def ablation_table(found: Ablation) -> TextTable:
     """Tabulate what each of a reward's features is worth."""
     title = (
-        f"What keeping a feature adds to val {found.metric}, "
+        f"What keeping a feature adds to val {found.metric}, whose mean is {found.mean:.3g} "
         f"over {found.trials} trials of {found.steps} steps"
     )
-    rows = [[each.feature, f"{each.gain:+.3f}", f"{each.error:.3f}"] for each in found.effects]
+    largest = max((abs(each.gain) for each in found.effects), default=0) or 1
+    digits = min(12, max(3, 2 - math.floor(math.log10(largest))))
+    rows = [
+        [each.feature, f"{each.gain:+.{digits}f}", f"{each.error:.{digits}f}"]
+        for each in found.effects
+    ]
     return TextTable(title, ["feature", "gain", "standard error"], rows)
 
 

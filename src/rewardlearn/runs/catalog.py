@@ -36,7 +36,7 @@ SUPPLIED = {
     "policy": ("vocabulary",),
     "features": ("given",),
     "reward": ("names",),
-    "reward_optimizer": ("params", "lr", "eps"),
+    "reward_optimizer": ("params", "lr", "steps", "eps"),
 }
 """Constructor arguments that the run supplies, where a constructor names them."""
 

@@ -35,9 +35,10 @@ class Effect(Record):
 
 
 class Ablation(StoredRecord):
-    """The ``effects`` on a validation ``metric``, largest first, of ``trials`` of ``steps``."""
+    """The ``effects`` on a ``metric``, largest first, and its ``mean`` over the ``trials``."""
 
     metric: str
+    mean: float
     trials: int
     steps: int
     effects: list[Effect]

@@ -11,7 +11,9 @@ from rewardlearn.errors import InputError, RewardLearnError, check_range
 from rewardlearn.runs.evaluation import Prediction, evaluate, predict
 from rewardlearn.runs.findings import Probes, Share
 from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.trained import TrainedRun, load_run
+from rewardlearn.runs.records import StoredRecord
+from rewardlearn.runs.restoring import reopen_run
+from rewardlearn.runs.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ def probe(
         objects: As for `load_run`.
     """
     check_range("contexts", contexts, 1)
-    run = load_run(run_dir, data_path=data_path, objects=objects)
+    run = reopen_run(run_dir, data_path, objects)
     if not run.task.has_verifier:
         raise InputError("probes measure accuracy, and this run's task has no verifier")
     found = Probes(
@@ -44,15 +46,20 @@ def probe(
             if each.verdicts
         }
     )
-    if RunFolder(Path(run_dir).expanduser()).results.is_file():
-        try:
-            found.write(run.folder.probes)
-        except RewardLearnError as error:  # someone else's run can still be probed
-            log.warning("The report will not show these probes: %s", error)
+    store(found, run_dir, run.folder.probes)
     return found
 
 
-def _probes(run: TrainedRun, most: int) -> Iterator[Probe]:
+def store(found: StoredRecord, run_dir: str | Path, file: Path) -> None:
+    """Keep findings for the report, if ``run_dir`` is a finished run and not one checkpoint."""
+    if RunFolder(Path(run_dir).expanduser()).results.is_file():
+        try:
+            found.write(file)
+        except RewardLearnError as error:  # someone else's run can still be probed
+            log.warning("The report will not show these findings: %s", error)
+
+
+def _probes(run: Run, most: int) -> Iterator[Probe]:
     task = run.task
     # By identity: a context need not be hashable. Each is held, so that its id is not used again.
     known: dict[int, Prediction] = {}

@@ -24,11 +24,11 @@ def look_ahead_of(config: Config) -> LookAhead:
 
 
 def reward_optimizer_of(
-    config: Config, catalog: Catalog, reward: Reward, lr: float, eps: float = 1e-8
+    config: Config, catalog: Catalog, reward: Reward, lr: float, steps: int, eps: float = 1e-8
 ) -> Optimizer:
-    """Give a new optimizer for ``reward``. A gradient well below ``eps`` is rounding noise."""
+    """Give a new optimizer for so many ``steps``. A gradient well below ``eps`` is noise."""
     params = list(FlatParameters(reward).named.values())
     optimizer: Optimizer = catalog.build(
-        "reward_optimizer", config.reward_optimizer, params=params, lr=lr, eps=eps
+        "reward_optimizer", config.reward_optimizer, params=params, lr=lr, steps=steps, eps=eps
     )
     return optimizer

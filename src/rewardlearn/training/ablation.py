@@ -13,6 +13,7 @@ from rewardlearn.errors import InputError, check_range
 from rewardlearn.progress import track
 from rewardlearn.runs.config import Part
 from rewardlearn.runs.findings import Ablation, Effect
+from rewardlearn.runs.probing import store
 from rewardlearn.runs.restoring import reopen_run
 from rewardlearn.runs.run import Run
 from rewardlearn.training.interruptions import stopping_on_signals
@@ -50,6 +51,12 @@ class AblationStage(TrialStage):
         self.trials, self.steps = trials, steps
 
     def __call__(self, run: Run) -> None:
+        found = self.measure(run)
+        if run.ranks.is_first:
+            found.write(run.folder.ablation)
+
+    def measure(self, run: Run) -> Ablation:
+        """Run the trials, and give each feature's effect."""
         reward = run.model.reward
         assert reward
         names = reward.active_features()
@@ -73,9 +80,8 @@ class AblationStage(TrialStage):
             for name, gain, error in zip(names, *regress(kept, values), strict=True)
         ]
         effects.sort(key=lambda effect: -effect.gain)
-        if run.ranks.is_first:
-            found = Ablation(metric=self.metric, trials=count, steps=steps, effects=effects)
-            found.write(run.folder.ablation)
+        mean = float(np.mean(values))
+        return Ablation(metric=self.metric, mean=mean, trials=count, steps=steps, effects=effects)
 
 
 def ablate(
@@ -93,8 +99,9 @@ def ablate(
     stage = run.catalog.build("stage", part)
     stage.check_run(run)
     with stopping_on_signals():
-        stage(run)
-    return Ablation.read(run.folder.ablation)
+        found: Ablation = stage.measure(run)
+    store(found, run_dir, run.folder.ablation)
+    return found
 
 
 def draw_masks(trials: int, features: int, seed: int) -> Masks:

@@ -51,7 +51,7 @@ class EvolutionStage(TrialStage):
         reward, progress = run.model.reward, run.progress
         assert reward
         trial = Trial(run, self.steps, self.metric, self.contexts)
-        optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr)
+        optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr, self.iterations)
         for state in progress.optimizers:
             optimizer.load_state_dict(state)
 

@@ -1,5 +1,7 @@
 """The LightningModule that learns the reward while it trains the policy."""
 
+import math
+
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
@@ -52,5 +54,7 @@ class MeRLModule(PolicyModule):
         return make_batch([Selection(buffer) for buffer in step.val], self.policy)
 
     def make_optimizers(self) -> list[Optimizer]:
-        own = reward_optimizer_of(self.run.config, self.run.catalog, self.reward, self.meta_lr)
+        config, catalog = self.run.config, self.run.catalog
+        updates = math.ceil(self.steps / config.meta.every)
+        own = reward_optimizer_of(config, catalog, self.reward, self.meta_lr, updates)
         return [*super().make_optimizers(), own]

@@ -75,7 +75,7 @@ def plan(settings: Mapping[str, Any], catalog: Catalog) -> Config:
     """Resolve ``settings``, refusing all that can be refused without data."""
     config = resolve(settings, catalog)
     build_stages(config, catalog)
-    reward_optimizer_of(config, catalog, LinearReward([]), config.meta.lr)
+    reward_optimizer_of(config, catalog, LinearReward([]), config.meta.lr, config.steps)
     return config
 
 

@@ -55,7 +55,7 @@ class ContrastiveStage(Stage):
         )
         # With the usual eps, rounding would move a weight that has no gradient, such as a bias.
         optimizer = reward_optimizer_of(
-            run.config, run.catalog, run.model.reward, self.lr, eps=1e-5
+            run.config, run.catalog, run.model.reward, self.lr, self.steps, eps=1e-5
         )
         fit_contrastive(run.model.reward, contrasts, self.steps, optimizer)
 

@@ -39,12 +39,9 @@ class ShapeFeatures(FeatureSet[Command]):
         verbs = [next((_VERBS[w] for w in clause if w in _VERBS), None) for clause in clauses]
         named = {"sides": _changes(sides), "verbs": _changes(verbs)}
         steps = [pair for pair in zip(sides, verbs, strict=True) if pair[1] is not None]
-        modified = {
-            word: [
-                side for side, clause in zip(sides, clauses, strict=True) if side and word in clause
-            ]
-            for word, _ in _MULTIPLES
-        }
+        # Where two clauses name one side, there is no telling whose turn is whose.
+        own = {s: c for s, c in zip(sides, clauses, strict=True) if s and sides.count(s) == 1}
+        modified = {word: [side for side in own if word in own[side]] for word, _ in _MULTIPLES}
         rows = []
         for actions in trajectories:
             turns = [action for action in actions if action not in MOVES]

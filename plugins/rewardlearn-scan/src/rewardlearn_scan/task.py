@@ -132,7 +132,8 @@ class ScanTask(Task[Command]):
     def probes(self, contexts: Sequence[Command], predict: Predictor) -> Iterator[Probe]:
         """Add a third clause to commands of two, which no split of SCAN does."""
         pairs = [each for each in contexts if "and" in each.words]
-        clauses = [each for each in self.contexts("train") if not {"and", "after"} & {*each.words}]
+        distinct = {each.words: each for each in self.contexts("train")}.values()
+        clauses = [each for each in distinct if not {"and", "after"} & {*each.words}]
         rng, examples = random.Random(0), []
         for pair in pairs if clauses else ():
             clause = rng.choice(clauses)
@@ -140,10 +141,9 @@ class ScanTask(Task[Command]):
             gold = self._golds[pair.id] + self._golds[clause.id]
             if len(words) <= MAX_WORDS and len(gold) <= MAX_ACTIONS:
                 examples.append(Example(words, gold))
-        meaning = "accuracy on commands of three clauses"
-        yield Probe.of_accuracy(
-            "longer_commands", meaning, self, self._adopt(examples, "longer"), predict
-        )
+        predictions = predict(self._adopt(examples, "longer"))
+        matches = [a == each.gold for a, each in zip(predictions, examples, strict=True)]
+        yield Probe("longer_commands", "exact matches on commands of three clauses", matches)
 
     def read_questions(self, path: Path) -> Sequence[Command]:
         return self._adopt(read_examples(DataFile(path), needs_gold=False), "new")

@@ -14,6 +14,7 @@ _STRING = re.compile(r"'[^']*'")
 _COLUMN = re.compile(r"\bc(\d{1,6})(?!\d)")
 _COUNTED = re.compile(r"count \( (?!distinct)\S+ \)")
 _ORDERED = re.compile(r"order by \S+")
+_RELATED = re.compile(r"c\d+\S* (?:[<>]=?|=) \( select c\d+\S* from")
 _SUBTRACTED = re.compile(r" - (?!1\b)")
 _READOUT = re.compile(r"select (count|sum|avg) \(")
 
@@ -26,7 +27,9 @@ _ARITHMETIC = {
     "diff_count": "difference",
     "range": "difference",
 }
-_BY_POSITION = {"first", "last", "top", "next", "previous", "before", "after"}
+_SUBTRACTING_VIEWS = {"gap", "elapsed"}
+_RELATIVE = {"next", "previous", "before", "after"}
+_BY_POSITION = {"first", "last", "top", *_RELATIVE}
 
 
 def read_queries(file: DataFile) -> dict[str, str]:
@@ -43,14 +46,18 @@ def read_queries(file: DataFile) -> dict[str, str]:
 def departs_from(sql: str, program: Program) -> bool:
     """Say whether ``program`` does other arithmetic than ``sql``, or lacks one of its columns.
 
-    Any column will do to count rows by, and the rows' order may stand in for a column to sort by.
+    Any column will do to count rows by, and the rows' order may stand in for a rank or a date.
     """
     sql = _STRING.sub("''", sql)
+    operators, last = {expression.operator for expression in program}, program[-1]
     readout = _READOUT.match(sql)
-    arithmetic = "difference" if _SUBTRACTED.search(sql) else readout and readout[1]
+    theirs = readout[1] if readout else "difference" if _SUBTRACTED.search(sql) else None
+    ours = _ARITHMETIC.get(last.operator, "difference" if last.view in _SUBTRACTING_VIEWS else None)
     needed = _COUNTED.sub("count", sql)
-    if any(expression.operator in _BY_POSITION for expression in program):
+    if operators & _BY_POSITION:
         needed = _ORDERED.sub("", needed)
+    if operators & _RELATIVE:
+        needed = _RELATED.sub("from", needed)
     columns = {int(number) - 1 for number in _COLUMN.findall(needed)}
     used = {expression.column for expression in program}
-    return arithmetic != _ARITHMETIC.get(program[-1].operator) or not columns <= used
+    return ours != theirs or not columns <= used
