@@ -31,12 +31,12 @@ class EvolutionStage(TrialStage):
 
     def __init__(
         self,
-        iterations: int = 12,
+        iterations: int = 8,
         pairs: int = 8,
-        sigma: float = 0.3,
+        sigma: float = 0.5,
         lr: float = 0.2,
-        steps: int = 50,
-        metric: str = "log_prob",
+        steps: int = 100,
+        metric: str = "prob",
         contexts: int = 1000,
     ) -> None:
         super().__init__(metric, contexts)
