@@ -75,12 +75,17 @@ def check_features(
 
     The trajectories are those of ``examples``, or else the task's successes.
     """
+
+    def rows_of(context: Context, trajectories: Sequence[Trajectory]) -> np.ndarray:
+        rows = np.asarray(features(context, trajectories), float)
+        return np.where(np.isnan(rows), 0, rows) if features.has_gaps else rows
+
     names = list(features.names)
     _require(bool(names) and len(set(names)) == len(names), "names must be distinct, and not empty")
     examples = examples or _successes(_task(task))
     _require(bool(examples), "the task has no search or gold; pass examples")
     for context, trajectories in examples:
-        rows = np.asarray(features(context, trajectories), float)
+        rows = rows_of(context, trajectories)
         expected = (len(trajectories), len(names))
         _require(rows.shape == expected, f"the shape is {rows.shape}, not {expected}")
         _require(np.isfinite(rows).all(), f"a value is not finite for context {context.id}")
@@ -88,8 +93,8 @@ def check_features(
             not features.bounded or abs(rows).max() <= 1.001,
             "values leave [-1, 1]: set bounded = False",
         )
-        _require(np.array_equal(rows, features(context, trajectories)), "two calls differ")
-        alone = np.concatenate([features(context, [each]) for each in trajectories])
+        _require(np.array_equal(rows, rows_of(context, trajectories)), "two calls differ")
+        alone = np.concatenate([rows_of(context, [each]) for each in trajectories])
         _require(np.allclose(rows, alone, atol=1e-6), "a row depends on the other trajectories")
 
 

@@ -15,7 +15,7 @@ CHAT = [{"role": "system", "content": "Add."}, {"role": "user", "content": "1+2?
 
 
 def prompt(content):
-    return Prompt(str(content), content, {}, {})
+    return Prompt(str(content), content, {})
 
 
 def score(policy, groups):

@@ -1,6 +1,8 @@
 import math
+import multiprocessing
 import os
 import random
+import signal
 import time
 from pathlib import Path
 
@@ -13,9 +15,11 @@ from rewardlearn_lm.task import SamplesTask
 from rewardlearn_lm.verifiers import exact_match, final_number
 
 from rewardlearn import InputError, TrainingError
+from rewardlearn.core.features import Featurizer
 from rewardlearn.testing import check_features, check_task
 
 GOOD = {"prompt": "p", "completion": "c", "success": True}
+CHAT = [{"role": "user", "content": "p"}, {"role": "assistant", "content": "c"}]
 
 
 def splits_of(task):
@@ -72,6 +76,7 @@ def test_fields_are_renamed_and_verdicts_read_in_any_usual_form(write_samples):
         ({"prompt": None}, "'prompt' is missing.*task.fields.prompt=NAME"),
         ({"prompt": " "}, "'prompt' must be text"),
         ({"prompt": [{"role": "user"}]}, "'prompt' must be text, or a list"),
+        ({"prompt": CHAT}, "the prompt ends in an assistant message"),
         ({"completion": 3}, "'completion' must be text"),
         ({"success": 0.5}, "'success' must be true or false, not 0.5"),
         ({"success": [1]}, "'success' must be true or false"),
@@ -89,19 +94,36 @@ def test_a_bad_line_is_reported_with_its_number(write_samples, change, message):
         SamplesTask(path).contexts("train")
 
 
-def test_a_missing_feature_is_the_files_mean(write_samples):
-    rows = [
-        GOOD | {"completion": t, "features": f}
-        for t, f in [("a", {"j": 1}), ("b", {"j": 4}), ("c", {"j": None})]
-    ]
-    (context,) = SamplesTask("unread").read_questions(write_samples(rows))
-    assert GivenFeatures(["j"])(context, [("a",), ("c",), ("new",)]) == [[1], [2.5], [2.5]]
-    with pytest.raises(InputError, match="needs the feature 'k'"):
-        GivenFeatures(["k"])(context, [("a",)])
+def test_a_missing_feature_is_the_mean_of_the_training_successes():
+    featurizer, texts = Featurizer([GivenFeatures(["j", "k"])]), [("a",), ("b",), ("c",)]
+    featurizer.fit([(Prompt("", "p", {"a": {"j": 1}, "b": {"j": 5}, "failed": {"j": -9}}), texts)])
+    assert featurizer(Prompt("", "q", {"a": {"j": 7}}), texts[:2]).tolist() == [[2, 0], [0, 0]]
+
+
+def test_a_whole_conversation_is_a_prompt_and_its_completion(write_samples):
+    (group,) = read_groups(write_samples([{"chat": CHAT, "success": 1}]), {"prompt": "chat"})
+    assert (group.content, list(group.successes)) == (CHAT[:1], ["c"])
+
+
+def test_a_new_name_must_be_in_the_file_and_hides_the_field_that_had_it(write_samples):
+    path, names = (
+        write_samples([{"prompt": "p", "answer": "99", "success": 0}]),
+        {"completion": "answer"},
+    )
+    assert read_groups(path, names)[0].answer is None
+    with pytest.raises(InputError, match="split=part, but no line"):
+        read_groups(path, names | {"split": "part"})
+    assert list(read_groups(write_samples([GOOD]), names, is_new=True)[0].successes) == ["c"]
+
+
+def test_a_small_files_val_has_a_prompt_with_several_successes(write_samples):
+    rows = [GOOD | {"prompt": f"p{i}"} for i in range(15)]
+    task = SamplesTask(write_samples(rows + [row | {"completion": "d"} for row in rows[:3]]))
+    assert sorted(map(len, task.search(task.contexts("val")))) == [1, 2]
 
 
 def test_text_features():
-    context = Prompt("", "Maria buys 1,200 pens and three boxes at $2.50.", {}, {})
+    context = Prompt("", "Maria buys 1,200 pens and three boxes at $2.50.", {})
     texts = ["Maria pays 1200 * 3 = $3,600 for pens, less 7, so 3600", "go on go on go on", ""]
     rows = TextFeatures()(context, [(text,) for text in texts])
     assert rows[0] == pytest.approx([math.log(13), 0, 2 / 5, 2 / 4, 1 / 2, 1 / 4])
@@ -162,6 +184,30 @@ def test_a_users_verifier_has_a_timeout_and_a_cache(sums):
     for text, cause in [("raise", "ZeroDivisionError"), ("other", "it gave None")]:
         with pytest.raises(TrainingError, match=cause):
             task.verify(context, (text,))
+
+
+def _touch_later():
+    time.sleep(1.5)
+    Path("outlived").touch()
+
+
+def runs_code(prompt, completion, answer):
+    if completion == "signalled" and not Path("signalled").exists():
+        Path("signalled").touch()
+        os.kill(os.getpid(), signal.SIGTERM)
+    if completion == "loops":
+        (child := multiprocessing.Process(target=_touch_later)).start()
+        child.join()
+    return True
+
+
+def test_a_verifier_outlives_a_schedulers_signal_and_its_processes_end_with_it(sums):
+    task = SamplesTask(sums, verifier=f"{__name__}:runs_code", timeout=1)
+    context = task.contexts("train")[0]
+    assert task.verify(context, ("signalled",))
+    assert not task.verify(context, ("loops",))
+    time.sleep(1)
+    assert not Path("outlived").exists()
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,9 @@ def test_the_reward_learns_to_trust_what_validation_looks_like(settings, read_li
     assert (counts.written, counts.total) == (9, 18)
     for line in read_lines("kept.jsonl"):
         original = next(row for row in rows if row["id"] == line["id"])
-        assert line == original | {key: line[key] for key in ("score", "weight", "influence")}
+        assert line == original | {
+            key: line[key] for key in ("origin", "score", "weight", "influence")
+        }
         assert original["features"] == {"judge": 1}
         assert line["weight"] > 0.5
 
@@ -121,8 +123,18 @@ def test_new_samples_are_scored_and_no_field_is_lost(settings, read_lines, write
         row
         | {
             "completion": [{"role": "assistant", "content": row["completion"]}],
+            "origin": "search",
             "score": score,
             "input_score": "mine",
         }
         for row, score in zip(rows, [-1, 1], strict=True)
     ]
+
+
+def test_a_reward_that_cannot_learn_or_has_not_is_refused(settings, read_lines, write_samples):
+    run = rewardlearn.train(**settings, method="frozen")
+    with pytest.raises(rewardlearn.InputError, match="scores every success alike"):
+        rewardlearn.export(run.folder.path, "kept.jsonl", top=1)
+    write_samples(read_lines(settings["data_path"])[::3])
+    with pytest.raises(rewardlearn.InputError, match="no context of val has two"):
+        rewardlearn.train(**settings)

@@ -98,7 +98,7 @@ def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
         if not policy.mixed_precision and policy.device.type == "cpu":  # a GPU trains in TF32
             usable["forward"] = ForwardEstimator
     if name == "auto":
-        name = "exact" if policy.mixed_precision else list(usable)[-1]
+        name = "exact" if policy.mixed_precision and not policy.recomputes else list(usable)[-1]
     if name not in usable:
         raise InputError(
             f"estimator={name} cannot resolve its step at this run's precision. "

@@ -23,10 +23,13 @@ class FeatureSet(ABC, Generic[ContextT]):
         names: One name for each feature.
         bounded: Whether the values stay within about [-1, 1]. If not, they are standardised on
             the training buffers.
+        has_gaps: Whether NaN stands for a missing value. Of an unbounded feature, that is then
+            taken to be the training mean.
     """
 
     names: Sequence[str]
     bounded: bool = True
+    has_gaps: bool = False
 
     @abstractmethod
     def __call__(self, context: ContextT, trajectories: Sequence[Trajectory]) -> ArrayLike:
@@ -46,15 +49,18 @@ class Featurizer:
 
     def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
         """Return the ``[len(trajectories), len(names)]`` features, standardised."""
-        return (self._raw(context, trajectories) - self.mean) / self.scale
+        rows = (self._raw(context, trajectories) - self.mean) / self.scale
+        rows[np.isnan(rows)] = 0
+        return rows
 
     def fit(self, examples: Iterable[tuple[Context, Sequence[Trajectory]]]) -> None:
         """Set the mean and the scale of each unbounded feature from training trajectories."""
         unbounded = np.array([not each.bounded for each in self.sets for _ in each.names], bool)
         if unbounded.any():
             rows = np.concatenate([self._raw(*example) for example in examples]).astype(np.float64)
-            deviation = rows.std(0)
-            self.mean = np.where(unbounded, rows.mean(0), 0).astype(np.float32)
+            rows[:, np.isnan(rows).all(0)] = 0
+            deviation = np.nanstd(rows, 0)
+            self.mean = np.where(unbounded, np.nanmean(rows, 0), 0).astype(np.float32)
             self.scale = np.where(unbounded & (deviation > 0), deviation, 1).astype(np.float32)
 
     def _raw(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
@@ -73,7 +79,7 @@ def _checked(
             f"{type(features).__name__} gave shape {rows.shape} for context {context.id}; "
             f"expected {expected}: a row for each trajectory, a column for each name"
         )
-    if not np.isfinite(rows).all():
-        name = features.names[np.nonzero(~np.isfinite(rows))[1][0]]
+    if (faults := np.isinf(rows) if features.has_gaps else ~np.isfinite(rows)).any():
+        name = features.names[np.nonzero(faults)[1][0]]
         raise InputError(f"the feature {name!r} is not finite for context {context.id}")
     return rows

@@ -42,10 +42,12 @@ class Policy(ABC, nn.Module, Generic[ContextT]):
 
     Attributes:
         micro_batch_size: The most trajectories that `forward` is given at once, if memory is short.
+        recomputes: Whether it uses gradient checkpointing, which a double backward would undo.
         mixed_precision: Whether it is called under bfloat16 autocast. The run sets this.
     """
 
     micro_batch_size: int | None = None
+    recomputes: bool = False
     mixed_precision: bool = False
 
     @property

@@ -16,6 +16,7 @@ PositiveAmount = Annotated[float, Field(gt=0)]
 
 INCIDENTAL = re.compile(
     r"run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+    r"|policy\.(micro_batch_size|gradient_checkpointing)"
 )
 """The keys that say where and on what a run is carried out, and not what it is."""
 

@@ -69,6 +69,8 @@ def export(
     score = run.model.host_scorer()
     scores = [score(buffer.features()).numpy() for buffer in buffers]
     chosen = choose(scores, top, keep)
+    if sum(map(len, chosen)) < sum(map(len, scores)) and not np.ptp(np.concatenate(scores)):
+        raise InputError("the reward scores every success alike, so a filter would be arbitrary")
     kept = [_Kept(*each) for each in zip(buffers, scores, chosen, strict=True) if len(each[2])]
     with atomic_writer(path) as file:
         for line in _lines(run, kept, scores_only):
@@ -119,7 +121,10 @@ def _lines(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[dict[
             for each in batch:
                 own = list(islice(appraisals, len(each.buffer)))
                 for i in each.positions.tolist():
-                    figures = {"score": float(each.scores[i])}
+                    figures: dict[str, Any] = {
+                        "origin": each.buffer.origins[i],
+                        "score": float(each.scores[i]),
+                    }
                     if own:
                         figures |= {"weight": own[i].weight, "influence": own[i].influence}
                     trajectory = each.buffer.trajectories[i]
@@ -129,7 +134,7 @@ def _lines(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[dict[
             bar.update(len(batch))
 
 
-def _line(fields: dict[str, Any], figures: dict[str, float]) -> dict[str, Any]:
+def _line(fields: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:
     """Add the ``figures``. A field of the same name is kept, with ``input_`` before it."""
     for name in [name for name in figures if name in fields]:
         renamed = name

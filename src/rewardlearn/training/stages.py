@@ -130,6 +130,13 @@ class TrainStage(Stage):
         choose_estimator(run.config.estimator, run.model.policy)
         if not run.task.has_verifier and not self._objective(run.config, run.catalog).uses_buffer:
             raise InputError("an objective that learns from fresh samples alone needs a verifier")
+        is_relative = run.config.meta.enabled and run.config.meta.loss == "relative"
+        may_grow = run.task.has_verifier and run.config.exploration.grow
+        if is_relative and not may_grow and all(len(buffer) < 2 for buffer in run.val):
+            raise InputError(
+                "meta.loss=relative compares a context's successes, and no context of val has two. "
+                "Add samples, or set meta.loss=log_prob."
+            )
 
     def __call__(self, run: Run) -> None:
         # Lightning takes seconds to import, which a mistake in the config should not wait for.

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import Any
 
-from rewardlearn import FeatureSet, InputError, Trajectory
+from rewardlearn import FeatureSet, Trajectory
 from rewardlearn_lm.numbers import find_numbers
 from rewardlearn_lm.prompt import Prompt
 
@@ -90,16 +90,14 @@ def _share(part: Collection[Any], whole: Collection[Any]) -> float:
 
 
 class GivenFeatures(FeatureSet[Prompt]):
-    """The numbers under ``features`` in the file. A sample that lacks one has the file's mean."""
+    """The numbers under ``features`` in the file. A missing one counts as the training mean."""
 
     bounded = False
+    has_gaps = True
 
     def __init__(self, given: Sequence[str] = ()) -> None:
         self.names = tuple(given)
 
     def __call__(self, context: Prompt, trajectories: Sequence[Trajectory]) -> list[list[float]]:
-        for name in self.names:
-            if name not in context.means:
-                raise InputError(f"the reward needs the feature {name!r}, which no sample has")
         owns = (context.features.get(completion, {}) for (completion,) in trajectories)
-        return [[own.get(name, context.means[name]) for name in self.names] for own in owns]
+        return [[own.get(name, math.nan) for name in self.names] for own in owns]

@@ -27,24 +27,38 @@ class Line:
 
     def get(self, field: str) -> Any:
         """Give a field as it stands, or None. Python writes a table's empty cell as NaN."""
+        if field not in self.names and field in self.names.values():
+            return None  # another field has taken its name
         value = self.record.get(self.names.get(field, field))
         return None if isinstance(value, float) and math.isnan(value) else value
 
     def prompt(self) -> str | Messages:
-        """Give the text or the messages."""
+        """Give the text, or the messages up to any reply that ends them."""
         value = self._required("prompt")
+        value = value[:-1] if self._reply() else value
         if (isinstance(value, str) and value.strip()) or _are_messages(value):
             return value  # type: ignore[no-any-return]
         raise self._wrong("prompt", 'text, or a list of {"role": ..., "content": TEXT}')
 
     def completion(self) -> str:
         """Give the text, which may be that of one assistant message."""
-        value = self._required("completion")
+        reply = self._reply()
+        value = reply if reply and self.get("completion") is None else self._required("completion")
         if _are_messages(value) and [each["role"] for each in value] == ["assistant"]:
             value = value[0]["content"]
         if not isinstance(value, str):
             raise self._wrong("completion", "text, or a list of one assistant message")
+        if reply and reply[0]["content"] != value:
+            raise InputError("the prompt ends in an assistant message, which is not the completion")
         return value
+
+    def has_completion(self) -> bool:
+        """Say whether the line has one, in its own field or at the end of a conversation."""
+        return self.get("completion") is not None or bool(self._reply())
+
+    def _reply(self) -> Messages:
+        value = self.get("prompt")
+        return value[-1:] if _are_messages(value) and value[-1]["role"] == "assistant" else []
 
     def success(self) -> bool:
         """Give the verdict, as JSON, a spreadsheet or a reward of 0 or 1 has it."""

@@ -8,6 +8,7 @@ import signal
 import sys
 import traceback
 import weakref
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -36,10 +37,9 @@ class Judge:
         self._name, self._timeout, self._lost = name, timeout, 0
         self._worker: _Worker | None = None
 
-    def __call__(self, prompt: Any, completion: str, answer: Any) -> bool:
-        if (
-            self._worker is None or self._worker.owner != os.getpid()
-        ):  # a trial's fork needs its own
+    def __call__(self, prompt: Any, completion: str, answer: Any, *, again: bool = True) -> bool:
+        # A trial's fork needs a worker of its own.
+        if self._worker is None or self._worker.owner != os.getpid():
             self._worker = _Worker(self._name)
         pipe = self._worker.pipe
         try:
@@ -48,6 +48,10 @@ class Judge:
                 return self._give_up(f"took more than task.timeout={self._timeout:g} seconds")
             verdict = pipe.recv()
         except (EOFError, OSError):
+            self._worker.end()
+            if again and self._worker.process.exitcode == -signal.SIGTERM:
+                self._worker = None  # a scheduler signals every process, and the step is to finish
+                return self(prompt, completion, answer, again=False)
             return self._give_up("ended its process")
         if isinstance(verdict, str):
             raise TrainingError(
@@ -73,19 +77,26 @@ class _Worker:
         process = context.Process(target=_serve, args=(name, theirs), daemon=True)
         process.start()
         theirs.close()
-        self.owner = os.getpid()
+        self.process, self.owner = process, os.getpid()
         self.end = weakref.finalize(self, _end, process, self.owner)
         self.pipe.recv()  # so that starting up is not timed
 
 
 def _end(process: BaseProcess, owner: int) -> None:
-    if owner == os.getpid():
+    if owner == os.getpid() and process.pid:
+        with suppress(AttributeError, OSError):  # with whatever the verifier has started
+            os.killpg(process.pid, signal.SIGKILL)
         process.kill()
         process.join()
 
 
 def _serve(name: str, pipe: Connection) -> None:
     exit_with_parent()
+    multiprocessing.current_process().daemon = False  # or the verifier could start no process
+    if sys.platform != "win32":
+        os.setsid()
+        for number in (signal.SIGUSR1, signal.SIGUSR2):
+            signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run saves first, and then ends us
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     verify = import_object(name, "verifier")

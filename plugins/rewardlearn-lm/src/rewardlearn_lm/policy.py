@@ -109,6 +109,7 @@ class HFPolicy(Policy[Prompt]):
         stops = base.generation_config.eos_token_id
         stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])} - {None}
         self.tokens = Tokens(tokenizer, self.is_causal, stops, *lengths)
+        self.recomputes = gradient_checkpointing
         if gradient_checkpointing:
             recompute_layers(base)
         self.model = with_lora(base, lora_rank, lora_alpha, lora_targets) if lora_rank else base
@@ -151,7 +152,7 @@ class HFPolicy(Policy[Prompt]):
 
     def forward(self, inputs: _Inputs) -> PolicyOutput:
         count, width = inputs.labels.shape
-        logits = self._logits(inputs).flatten(0, 1).index_select(0, inputs.places)
+        logits = self._logits(inputs)
         log_prob = logits.log_softmax(-1, dtype=self.dtype)
         chosen = log_prob.gather(1, inputs.labels.flatten()[inputs.places, None])[:, 0]
         entropy = -torch.linalg.vecdot(log_prob.exp(), log_prob).to(self.dtype)
@@ -159,17 +160,27 @@ class HFPolicy(Policy[Prompt]):
         return PolicyOutput(zeros.index_add(0, owner, chosen), zeros.index_add(0, owner, entropy))
 
     def _logits(self, inputs: _Inputs) -> Tensor:
+        """Give a row for each of the ``places``."""
         network, ids, mask = self._network, inputs.ids, inputs.mask
-        arguments: dict[str, Any] = {"input_ids": ids, "attention_mask": mask}
-        if not self.is_causal:  # a prompt is encoded once for all of its completions
-            states = network.get_encoder()(**arguments).last_hidden_state
-            arguments = {
-                "encoder_outputs": BaseModelOutput(states.index_select(0, inputs.prompt)),
-                "attention_mask": mask.index_select(0, inputs.prompt),
-                "labels": inputs.labels,
-            }
-        logits: Tensor = network(**arguments, use_cache=False).logits
-        return logits
+
+        def at_places(outputs: Tensor) -> Tensor:
+            return outputs.flatten(0, 1).index_select(0, inputs.places)
+
+        if self.is_causal:
+            # The logits of a prompt's tokens and of padding would take most of the memory.
+            head = network.get_output_embeddings()
+            with head.register_forward_pre_hook(lambda _, given: at_places(given[0])[None]):
+                logits: Tensor = network(input_ids=ids, attention_mask=mask, use_cache=False).logits
+            return at_places(logits) if logits.shape[:2] == ids.shape else logits[0]
+        # A prompt is encoded once for all of its completions.
+        states = network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+        outputs = network(
+            encoder_outputs=BaseModelOutput(states.index_select(0, inputs.prompt)),
+            attention_mask=mask.index_select(0, inputs.prompt),
+            labels=inputs.labels,
+            use_cache=False,
+        )
+        return at_places(outputs.logits)
 
     def sample(
         self, contexts: Sequence[Prompt], count: int, seeds: Sequence[int]

@@ -16,12 +16,10 @@ class Prompt(Context):
     Attributes:
         content: Text, or chat messages.
         features: The user's own numbers, by completion and then by name.
-        means: Each of those numbers' mean in the file, for a completion that lacks it.
     """
 
     content: str | Messages
     features: Mapping[str, Mapping[str, float]]
-    means: Mapping[str, float]
 
     @property
     def text(self) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,12 +49,15 @@ def read_groups(path: Path, names: Mapping[str, str], *, is_new: bool = False) -
     verdict is a success.
     """
     groups: dict[str, Group] = {}
-    repeats, disputes = 0, []
+    repeats, disputes, unseen = 0, [], dict(names)
     for number, record in read_records(path):
-        line = Line(record, names)
+        if is_new:  # an exported line has the usual names
+            line = Line(record, {k: v for k, v in names.items() if v in record or k not in record})
+        else:
+            line, unseen = Line(record, names), {k: v for k, v in unseen.items() if v not in record}
         try:
             group = _group_of(line, number, groups, is_new)
-            if is_new and line.get("completion") is None:
+            if is_new and not line.has_completion():
                 continue
             completion = line.completion()
             success = (is_new and line.get("success") is None) or line.success()
@@ -70,6 +72,8 @@ def read_groups(path: Path, names: Mapping[str, str], *, is_new: bool = False) -
             raise InputError(f"{path}, line {number}: {error}") from error
     if not groups:
         raise InputError(f"{path} has no samples")
+    for key, name in () if is_new else unseen.items():
+        raise InputError(f"task.fields.{key}={name}, but no line of {path} has {name!r}")
     if repeats:
         log.info("%s repeats %s samples; the first of each counts", path, f"{repeats:,}")
     if disputes:
@@ -108,14 +112,3 @@ def _add(group: Group, completion: str, line: Line, success: bool) -> None:
         raise InputError(f"the prompt is past the limit of {MAX_SUCCESSES:,} distinct successes")
     else:
         group.successes[completion] = json.dumps(line.others())
-
-
-def feature_means(groups: list[Group]) -> dict[str, float]:
-    """Average each of the user's numbers over the samples that have it."""
-    totals: dict[str, float] = defaultdict(float)
-    counts: Counter[str] = Counter()
-    for features in (each for group in groups for each in group.features.values()):
-        counts.update(features.keys())
-        for name, value in features.items():
-            totals[name] += value
-    return {name: totals[name] / counts[name] for name in sorted(totals)}

@@ -13,7 +13,7 @@ from rewardlearn import InputError, Task, Trajectory, check_range
 from rewardlearn_lm.fields import FIELDS
 from rewardlearn_lm.judge import Judge
 from rewardlearn_lm.prompt import Prompt
-from rewardlearn_lm.reading import MAX_SUCCESSES, Group, feature_means, read_groups
+from rewardlearn_lm.reading import MAX_SUCCESSES, Group, read_groups
 from rewardlearn_lm.splitting import split_groups
 from rewardlearn_lm.verifiers import BUILT_IN
 
@@ -53,6 +53,7 @@ class SamplesTask(Task[Prompt]):
         "merl": {"objective": "mml", "contrastive": False},
         "borl": {
             "objective": "mml",
+            "contrastive": False,
             "stages": {
                 "search": {
                     "trials": 16,
@@ -90,12 +91,10 @@ class SamplesTask(Task[Prompt]):
             self._verifier = BUILT_IN.get(verifier) or Judge(verifier, timeout)
         self._judge = lru_cache(CACHED_VERDICTS)(self._ask_verifier)
         self._groups: dict[str, Group] = {}
-        self._means: dict[str, float] = {}
 
     @cached_property
     def _splits(self) -> dict[str, list[Prompt]]:
         groups = read_groups(self._path, self._names)
-        self._means = feature_means(groups)
         usable = [group for group in groups if not self.has_verifier or self._can_judge(group)]
         if not usable:
             raise InputError(f"{self._path} has no success")
@@ -103,11 +102,11 @@ class SamplesTask(Task[Prompt]):
             message = "Leaving out %s prompts with no answer and no success, so accuracy reads high"
             log.warning(message, f"{len(groups) - len(usable):,}")
         splits = split_groups(usable, self._held_out, self._most_held_out)
-        return {split: self._adopt(some, self._means) for split, some in splits.items()}
+        return {split: self._adopt(some) for split, some in splits.items()}
 
-    def _adopt(self, groups: Sequence[Group], means: Mapping[str, float]) -> list[Prompt]:
+    def _adopt(self, groups: Sequence[Group]) -> list[Prompt]:
         self._groups |= {group.id: group for group in groups}
-        return [Prompt(group.id, group.content, group.features, means) for group in groups]
+        return [Prompt(group.id, group.content, group.features) for group in groups]
 
     def _can_judge(self, group: Group) -> bool:
         return not self._needs_answer or group.answer is not None or bool(group.successes)
@@ -146,8 +145,8 @@ class SamplesTask(Task[Prompt]):
         return [(text,) for text in rng.sample(failures, min(count, len(failures)))]
 
     def feature_names(self) -> Sequence[str]:
-        self.contexts("train")
-        return list(self._means)
+        samples = (each for prompt in self.contexts("train") for each in prompt.features.values())
+        return sorted({name for features in samples for name in features})
 
     def fingerprint(self, split: str) -> str:
         digest = hashlib.sha256()
@@ -159,7 +158,7 @@ class SamplesTask(Task[Prompt]):
     def read_questions(self, path: Path) -> Sequence[Prompt]:
         groups = read_groups(path, self._names, is_new=True)
         self._judge.cache_clear()
-        return self._adopt(groups, feature_means(groups))
+        return self._adopt(groups)
 
     def restore(self, actions: Sequence[Any]) -> Trajectory:
         if len(actions) != 1 or not isinstance(actions[0], str):
