@@ -107,8 +107,8 @@ def test_a_search_killed_in_mid_trial_loses_and_repeats_nothing(
         ("reward=linear", "273 parameters"),
         ("stages.search.metric=acuracy", "Did you mean 'accuracy'"),
         ("stages.search.trials=0", "trials must be at least 1"),
-        ("weighting=none contrastive=false", "no reward to find"),
-        ("method.stages=[search]", "ends in a search"),
+        ("weighting=none contrastive=false", "no reward to vary"),
+        ("method.stages=[search]", "ends in search"),
         ("meta.enabled=true", "weighting=top has no meta-gradient"),
     ],
 )

@@ -55,12 +55,12 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: maze, tables, wikisql"),
+        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: maze, "),
         ("method=meril", "Did you mean 'merl'?"),
         ("features=[maze_count]", "Did you mean 'maze_counts'?"),
         ("experiment=maze_restar", "Did you mean 'maze_restart'?"),
         ("weighting=posterio", "Did you mean 'posterior'?"),
-        ("estimator=magic", "estimator='magic': the value should be 'central' or 'exact'"),
+        ("estimator=magic", "estimator='magic': the value should be 'auto', 'forward', "),
         ("stepz=3", "unknown key 'stepz'. Did you mean 'steps'?"),
         ("task.trap=3", "Did you mean 'task.traps'?"),
         ("optimizer.lrr=3", "Did you mean 'optimizer.lr'?"),
@@ -80,7 +80,7 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
         ("task.words=[up,up,left,right]", "words must be"),
         ("method=mapo objective.clip=2", "clip must be between 0 and 1"),
         ("objective=iml", "weighting=posterior does not go with the objective IML"),
-        ("objective=hard_em", "HardEM has no meta-gradient"),
+        ("objective=hard_em", "hard_em has no meta-gradient"),
         ("weighting=linear", "contrastive=true does not go with weighting=linear"),
         ("method=mapo contrastive=true", "weighting=none ignores"),
         ("features=[]", "needs features"),
@@ -126,7 +126,7 @@ def test_a_run_writes_its_folder_and_ends_with_a_summary(cli, tmp_path):
         f"run/{name}"
         for name in ("config.yaml", "results.json", "metrics.csv", "summary.txt", "details.json")
     }
-    assert files == texts | {"run/checkpoints/best.ckpt", "run/checkpoints/last.ckpt"}
+    assert files == texts | {"run/.lock", "run/checkpoints/best.ckpt", "run/checkpoints/last.ckpt"}
 
     results = json.loads((tmp_path / "run/results.json").read_text())
     assert (

@@ -151,7 +151,7 @@ def test_evolution_strategies_agree_with_it_after_one_update(problem):
 
     found = es_gradient(lambda points: list(map(loss_after_sgd, points)), centre, 0.05, 36, seed=0)
     assert torch.cosine_similarity(found, exact, dim=0) > 0.99
-    assert found.norm() == pytest.approx(exact.norm(), rel=0.1)
+    assert found.norm().item() == pytest.approx(exact.norm().item(), rel=0.1)
 
 
 @pytest.mark.parametrize("estimator", TOLERANCES)

@@ -61,4 +61,4 @@ def test_a_failed_download_says_how_to_fetch_it_by_hand(
     server.status, server.body = status, alter(server.body)
     message = cli_error("train", "task=wikisql")
     assert all(part in message for part in (wikisql.URL, cause, "by hand", "data_path=FILE"))
-    assert not (tmp_path / "cache/downloads").exists()
+    assert {path.suffix for path in tmp_path.glob("cache/downloads/*")} <= {".lock"}

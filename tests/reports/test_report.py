@@ -133,7 +133,7 @@ def test_differing_predictions_are_shown_and_users_text_stays_text():
 
 def test_influence_is_the_fall_in_validation_loss_for_each_unit_of_weight():
     task = {"name": SumTask, "totals": [2]}
-    run = train("run", task=task, steps=0, trainer={"precision": "64-true"})
+    run = train("run", task=task, steps=0, estimator="central", trainer={"precision": "64-true"})
     policy, context, everything = run.model.policy, Target("x", 2), [(0, 2), (1, 1), (2, 0)]
     log_prob = log_prob_of(policy, context, everything)
     (direction,) = torch.autograd.grad(log_prob.logsumexp(0), policy.table, retain_graph=True)

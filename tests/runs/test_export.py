@@ -31,7 +31,15 @@ def test_each_success_has_a_line_with_the_objectives_weight(run, cli, tmp_path):
     cli("export", "run", "--out", "all.jsonl")
     lines, context = read_lines(tmp_path / "all.jsonl"), run.task.contexts("train")[0]
     assert len(lines) == 120
-    assert list(lines[0]) == ["prompt", "completion", "id", "origin", "score", "weight", "influence"]
+    assert list(lines[0]) == [
+        "prompt",
+        "completion",
+        "id",
+        "origin",
+        "score",
+        "weight",
+        "influence",
+    ]
     (walks,) = run.task.search([context])
     assert [line["completion"] for line in lines[:10]] == [
         run.task.describe(context, w) for w in walks

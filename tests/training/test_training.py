@@ -35,6 +35,8 @@ def test_every_method_trains_on_every_task(tiny, method):
     if searches:
         warm = {} if tiny["task"] == TINY_MAZE else {"train": {"steps": 1}}
         tiny["stages"] = warm | {"search": {"trials": 3, "steps": 1, "seeds": 0}}
+    if method == "es":
+        tiny["stages"] = {"evolve": {"iterations": 1, "pairs": 1, "steps": 1}}
     before = rewardlearn.train(**tiny, method=method, steps=0)
     after = rewardlearn.train(**tiny, method=method, steps=3)
     assert not same_weights(before.folder.path, after.folder.path)

@@ -88,7 +88,7 @@ def test_the_cache_is_keyed_by_every_input(searches):
 
 def test_a_damaged_cache_is_rebuilt(searches, tmp_path):
     first = search_all([ask(QUESTION)], [(1.0,)], WIDE)
-    (path,) = (tmp_path / "cache/search").iterdir()
+    (path,) = (tmp_path / "cache/search").glob("*.gz")
     path.write_bytes(path.read_bytes()[:-9])
     assert search_all([ask(QUESTION)], [(1.0,)], WIDE) == first
     assert len(searches) == 2

@@ -51,6 +51,7 @@ class SamplesTask(Task[Prompt]):
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "mapo": {"objective": {"samples": 0}},  # generating on every step would take most of it
         "merl": {"objective": "mml", "contrastive": False},
+        "es": {"stages": {"evolve": {"iterations": 4, "pairs": 3, "steps": 10, "contexts": 64}}},
         "borl": {
             "objective": "mml",
             "contrastive": False,
