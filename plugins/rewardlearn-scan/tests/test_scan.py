@@ -147,14 +147,14 @@ def test_a_bad_line_is_named(data, line, message):
 
 def test_a_run_learns_what_after_means_and_is_probed(data):
     run = rewardlearn.train(
-        task="scan", data_path=data, steps=2, policy={"width": 8}, exploration={"capacity": 4}
+        task="scan", data_path=data, steps=2, policy={"width": 8}, exploration={"capacity": 2}
     )
     reward = run.results["reward"]
     assert reward["weights"]["after: verbs reversed"] > reward["weights"]["after: verbs in order"]
     assert reward["gold_at_1"] > 0.7
     train = run.task.contexts("train")
     held = [
-        run.task.gold(c) in found[:4]
+        run.task.gold(c) in found[:2]
         for c, found in zip(train, run.task.search(train), strict=True)
     ]
     assert run.results["gold_in_buffer"] == sum(held) / len(held) < 1
