@@ -15,21 +15,28 @@ def test_each_step_solves_its_problem_at_any_scale_of_gradient(scale):
     start = torch.tensor([0.0, 0.0, 0.7, -0.1], dtype=torch.float64)
     gradients = start.new_tensor([[1, 0.1, -0.2, 0], [0.5, -0.3, 0.1, -0.1], [0.8, 0.3, 0.9, 0]])
     weight = start.clone().requires_grad_()
-    optimizer = DualAveraging([weight], lr=0.1, steps=25, l1=0.2)
+    optimizer = DualAveraging([weight], lr=0.1, steps=25, l1=0.05)
     for gradient in gradients:
         weight.grad = scale * gradient
         optimizer.step()
 
     mean = gradients.mean(0) / math.sqrt((1**2 + 0.5**2 + 0.9**2) / 3)
     grid = torch.linspace(-2, 2, 4001, dtype=torch.float64)[:, None]
-    cost = mean * grid + 0.2 * grid.abs() + grid**2 / (2 * 0.5 * math.sqrt(3))
+    cost = (
+        mean * grid
+        + 0.05 * (1 + 5 / math.sqrt(3)) * grid.abs()
+        + grid**2 / (2 * 0.5 * math.sqrt(3))
+    )
     torch.testing.assert_close(weight.detach() - start, grid[cost.argmin(0), 0], atol=1e-3, rtol=0)
     assert (weight == start).tolist() == [False, True, False, True]
 
 
 def test_rounding_noise_moves_nothing():
     weight = torch.zeros(1, requires_grad=True)
-    optimizer, weight.grad = DualAveraging([weight], 0.1, 10, eps=1e-5), torch.tensor([1e-9])
+    optimizer, weight.grad = (
+        DualAveraging([weight], 0.1, 10, eps=1e-5, l1=0.1),
+        torch.tensor([1e-9]),
+    )
     optimizer.step()
     assert weight == 0
 

@@ -32,7 +32,7 @@ def test_evolution_finds_the_reward_that_validation_wants():
     assert run.results["reward"]["weights"]["rising"] > 1
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "rda"])
+@pytest.mark.parametrize("optimizer", ["adam", {"name": "rda", "l1": 0.01}])
 def test_pairs_are_antithetic_share_a_seed_and_continue_after_a_stop(optimizer):
     evolve = {"iterations": 2, "pairs": 2, "steps": 2, "metric": f"{__name__}:watched"}
     settings = ORDERED | {

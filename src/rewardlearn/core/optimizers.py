@@ -23,19 +23,21 @@ class DualAveraging(torch.optim.Optimizer):
 
     After ``t`` steps, with the mean gradient ``g``, the weights have moved by
 
-        d = argmin <g, d> + l1 * |d|_1 + |d|^2 / (2 * rate),  rate = lr * sqrt(steps * t)
+        d = argmin <g, d> + penalty * |d|_1 + |d|^2 / (2 * rate)
+        rate = lr * sqrt(steps * t),  penalty = l1 * (1 + 5 / sqrt(t))
 
     so a weight stays where the stage found it, such as at zero, while its mean gradient is within
-    ``l1``. Penalising the weight itself would erase what an earlier stage had learned. Gradients
-    are in units of the root mean square of their largest entry, because a meta-gradient is orders
-    of magnitude smaller than a contrastive one.
+    the penalty. That starts higher, as in Xiao's enhanced method, because the mean of a few
+    gradients is mostly noise. Penalising the weight itself would erase what an earlier stage had
+    learned. Gradients are in units of the root mean square of their largest entry, because a
+    meta-gradient is orders of magnitude smaller than a contrastive one.
 
     Args:
         params: The reward's parameters.
         lr: The stage's learning rate.
         steps: The steps that it plans. In those a weight can go as far as under Adam.
         eps: Added to that unit, so that rounding noise moves nothing.
-        l1: The penalty, from 0 to 1.
+        l1: What the penalty tends to, from 0 to 1.
     """
 
     def __init__(
@@ -54,10 +56,11 @@ class DualAveraging(torch.optim.Optimizer):
             group["squares"] += torch.cat([p.grad.flatten() for p in live]).abs().max().item() ** 2
             unit = math.sqrt(group["squares"] / taken) + group["eps"]
             rate = group["lr"] * math.sqrt(group["steps"] * taken)
+            penalty = group["l1"] * (1 + 5 / math.sqrt(taken))
             for parameter in live:
                 state = self.state[parameter]
                 if not state:
                     state.update(start=parameter.clone(), total=torch.zeros_like(parameter))
                 state["total"] += parameter.grad
                 mean = state["total"] / (taken * unit)
-                parameter.copy_(state["start"] - rate * softshrink(mean, group["l1"]))
+                parameter.copy_(state["start"] - rate * softshrink(mean, penalty))
