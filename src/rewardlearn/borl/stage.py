@@ -106,10 +106,9 @@ class SearchStage(TrialStage):
         start = flat.vector()
 
         def weights_at(parameters: Point) -> dict[str, float]:
-            flat.load(start.new_tensor(parameters))
-            weights = reward.weights()
-            flat.load(start)
-            return weights
+            with flat.restored():
+                flat.load(start.new_tensor(parameters))
+                return reward.weights()
 
         def on_end(record: TrialRecord) -> None:
             if run.ranks.is_first:

@@ -51,10 +51,8 @@ def _point(trial: TrialRecord, reward: Reward, run_dir: Path) -> Point:
             f"{differing[0]!r}"
         )
     flat = FlatParameters(reward)
-    before = flat.vector()
-    if not len(before) == len(trial.parameters) == len(trial.weights):
+    if not len(flat.vector()) == len(trial.parameters) == len(trial.weights):
         raise InputError("warm_start matches parameters by name, and a hidden layer's have none")
-    reward.load_weights(trial.weights)
-    point = flat.vector().tolist()
-    flat.load(before)
-    return point
+    with flat.restored():
+        reward.load_weights(trial.weights)
+        return flat.vector().tolist()

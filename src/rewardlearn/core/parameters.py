@@ -29,6 +29,15 @@ class FlatParameters:
             self.named[name].copy_(piece)
 
     @contextmanager
+    def restored(self) -> Iterator[None]:
+        """Undo whatever a block does to the parameters."""
+        before = self.vector()
+        try:
+            yield
+        finally:
+            self.load(before)
+
+    @contextmanager
     def moved_by(self, step: Tensor) -> Iterator[None]:
         """Add ``step`` to the parameters for the length of a block, then restore them exactly.
 

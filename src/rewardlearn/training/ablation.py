@@ -122,8 +122,6 @@ def regress(kept: Masks, values: Sequence[float]) -> tuple[list[float], list[flo
 
 def _masked(reward: Reward, names: Sequence[str]) -> list[float]:
     flat = FlatParameters(reward)
-    before = flat.vector()
-    reward.mask(names)
-    masked = flat.vector().tolist()
-    flat.load(before)
-    return masked
+    with flat.restored():
+        reward.mask(names)
+        return flat.vector().tolist()
