@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from rewardlearn.runs.exporting import export as export
     from rewardlearn.runs.probing import probe as probe
     from rewardlearn.runs.run import Run as Run
+    from rewardlearn.runs.sharing import sharing_tasks as sharing_tasks
     from rewardlearn.runs.stage import Stage as Stage
     from rewardlearn.runs.trained import TrainedRun as TrainedRun
     from rewardlearn.runs.trained import load_run as load_run
@@ -73,6 +74,7 @@ _EXPORTS = {
     "runs.exporting": ("export",),
     "runs.probing": ("probe",),
     "runs.run": ("Run",),
+    "runs.sharing": ("sharing_tasks",),
     "runs.stage": ("Stage",),
     "runs.trained": ("TrainedRun", "load_run", "score"),
     "training.ablation": ("ablate",),

@@ -34,7 +34,7 @@ Job = Callable[[dict[str, Any]], float | None]
 
 REGISTERED_GROUPS = ("task", "method", "policy", "objective", "reward", "reward_optimizer")
 PRESET_GROUPS = ("experiment", "trainer", "logger")
-PATH_KEYS = ("run_dir", "data_path", "init_from", "buffers")
+PATH_KEYS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 _FLAGS_WITH_VALUE = (
     "--cfg",
     "-c",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic
 
 import numpy as np
@@ -12,6 +12,8 @@ from rewardlearn.core.task import Context, ContextT, Trajectory
 from rewardlearn.errors import InputError
 
 Rows = NDArray[np.float32]
+Examples = Sequence[tuple[ContextT, Sequence[Trajectory]]]
+"""Contexts, each with its successes."""
 
 
 class FeatureSet(ABC, Generic[ContextT]):
@@ -35,6 +37,16 @@ class FeatureSet(ABC, Generic[ContextT]):
     def __call__(self, context: ContextT, trajectories: Sequence[Trajectory]) -> ArrayLike:
         """Return ``[len(trajectories), len(names)]`` numbers; a row depends on no other row."""
 
+    def fit(self, examples: Examples[ContextT]) -> None:
+        """Learn from the training buffers, once, before any feature is asked for."""
+
+    def state(self) -> dict[str, Any]:
+        """Give what `fit` learned, as dicts, lists, strings and numbers, for the checkpoint."""
+        return {}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        """Take over a `state`, in place of `fit`."""
+
 
 class Featurizer:
     """Concatenates feature sets, checks what they return, and standardises the unbounded ones."""
@@ -53,8 +65,10 @@ class Featurizer:
         rows[np.isnan(rows)] = 0
         return rows
 
-    def fit(self, examples: Iterable[tuple[Context, Sequence[Trajectory]]]) -> None:
-        """Set the mean and the scale of each unbounded feature from training trajectories."""
+    def fit(self, examples: Examples[Any]) -> None:
+        """Fit each set to the training buffers, then standardise the unbounded ones on them."""
+        for features in self.sets:
+            features.fit(examples)
         unbounded = np.array([not each.bounded for each in self.sets for _ in each.names], bool)
         if unbounded.any():
             rows = np.concatenate([self._raw(*example) for example in examples]).astype(np.float64)

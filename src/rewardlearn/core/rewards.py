@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from rewardlearn.errors import check_range
 
+BIAS = "(bias)"
+
 
 class Reward(nn.Module, ABC):
     """A score for each trajectory. A constructor that names ``names`` is given the features'."""
@@ -59,10 +61,10 @@ class LinearReward(Reward):
         return features @ self.weight + self.bias
 
     def named_weights(self) -> Mapping[str, Tensor]:
-        return dict(zip(self.names, self.weight.detach(), strict=True)) | {"(bias)": self.bias}
+        return dict(zip(self.names, self.weight.detach(), strict=True)) | {BIAS: self.bias}
 
     def active_features(self) -> list[str]:
-        return [name for name in super().active_features() if name != "(bias)"]
+        return [name for name in super().active_features() if name != BIAS]
 
 
 class MLPReward(LinearReward):

@@ -118,6 +118,7 @@ class Config(Section):
     run_dir: str | None = None
     data_path: str | None = None
     init_from: str | None = None
+    reward_from: str | None = None
     buffers: str | None = None
     policy: Part
     objective: Part

@@ -15,7 +15,6 @@ from rewardlearn.core.parameters import FlatParameters
 from rewardlearn.core.policy import Policy
 from rewardlearn.core.rewards import Reward
 from rewardlearn.core.seeding import derive_seed, seeded
-from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError, TrainingError
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config, TrainerConfig
@@ -55,7 +54,7 @@ class Model:
     @classmethod
     def restore(cls, config: Config, catalog: Catalog, state: dict[str, Any], source: Path) -> Self:
         """Construct the model of a `state` that was read from ``source``."""
-        model = cls.build(config, catalog, state["vocabulary"], state.get("given", []))
+        model = cls.build(config, catalog, state["vocabulary"], state["given"])
         model.load_state(state, source)
         return model
 
@@ -112,6 +111,7 @@ class Model:
             "feature_names": list(self.featurizer.names),
             "feature_mean": self.featurizer.mean.tolist(),
             "feature_scale": self.featurizer.scale.tolist(),
+            "feature_states": [features.state() for features in self.featurizer.sets],
         }
 
     def load_state(self, state: dict[str, Any], source: Path) -> None:
@@ -123,6 +123,8 @@ class Model:
             load_parameters(self.reward, state["reward"], source)
         self.featurizer.mean = np.array(state["feature_mean"], np.float32)
         self.featurizer.scale = np.array(state["feature_scale"], np.float32)
+        for features, learned in zip(self.featurizer.sets, state["feature_states"], strict=True):
+            features.load_state(learned)
 
 
 def _score(reward: Reward | None, rows: Tensor) -> Tensor:
@@ -149,10 +151,3 @@ def build_policy(config: Config, catalog: Catalog, vocabulary: Sequence[str]) ->
     with seeded(derive_seed(config.seed, "policy")):
         policy: Policy[Any] = catalog.build("policy", config.policy, vocabulary=vocabulary)
     return policy.double() if config.trainer.precision == "64-true" else policy
-
-
-def build_task(config: Config, catalog: Catalog) -> Task[Any]:
-    """Construct the task of a run."""
-    data_path = Path(config.data_path) if config.data_path else None
-    task: Task[Any] = catalog.build("task", config.task, seed=config.seed, data_path=data_path)
-    return task

@@ -11,7 +11,8 @@ from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.model import Model, build_task
+from rewardlearn.runs.model import Model
+from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.splits import empty_buffers
 from rewardlearn.runs.trained import best_checkpoint, with_data_at

@@ -24,7 +24,7 @@ def gold_at_1(model: Model, task: Task[Any], buffers: Iterable[Buffer]) -> float
     for buffer in buffers:
         gold = task.gold(buffer.context)
         if gold is not None and gold in buffer:
-            scores = score_of(buffer.features()).tolist()
+            scores = score_of(buffer.features()).tolist() if model.reward else [0] * len(buffer)
             threshold = max(scores) - tie_margin(max(scores))
             first = [score >= threshold for score in scores]
             shares.append(first[buffer.trajectories.index(gold)] / sum(first))

@@ -18,7 +18,7 @@ from rewardlearn.runs.config import Config, flatten, parse_config
 Layer = dict[str, Any]
 
 PARTS = ("task", "policy", "objective", "reward", "reward_optimizer")
-PATHS = ("run_dir", "data_path", "init_from", "buffers")
+PATHS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 
 _BASE: Layer = {
     "task": {"name": "maze"},

@@ -15,7 +15,8 @@ from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config, Part
 from rewardlearn.runs.evaluation import Evaluation, Score, evaluate, predict
 from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.model import Model, build_task
+from rewardlearn.runs.model import Model
+from rewardlearn.runs.sharing import build_task
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def fill_run(run: Run) -> None:
-    """Fill both sets of buffers, and standardise the features on the training ones."""
+    """Fill both sets of buffers, and fit the features to the training ones."""
     config, model, train, val = run.config, run.model, run.train, run.val
     from_file = config.buffers and config.exploration.start != "gold"
     if from_file:
@@ -34,7 +34,7 @@ def fill_run(run: Run) -> None:
         if not any(buffers):
             raise InputError(_no_success(config, split, len(buffers)))
         log.info(describe_buffers(split, buffers.statistics()))
-    model.featurizer.fit((buffer.context, buffer.trajectories) for buffer in train)
+    model.featurizer.fit([(buffer.context, buffer.trajectories) for buffer in train])
     is_fixed_linear = config.weighting == "linear" and not config.meta.enabled
     score = model.host_scorer()
     if is_fixed_linear and not any(score(buffer.features()).any() for buffer in train):

@@ -1,14 +1,17 @@
 """Build the parts of a new run."""
 
+from pathlib import Path
 from typing import Any
 
+from rewardlearn.core.rewards import BIAS
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.model import Model, build_task, load_parameters, snapshot
+from rewardlearn.runs.model import Model, load_parameters, snapshot
+from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.splits import empty_buffers
 from rewardlearn.runs.trained import best_checkpoint
@@ -18,6 +21,8 @@ def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
     """Make a run whose buffers are still empty."""
     task = build_task(config, catalog)
     model = _initial_model(config, catalog, task)
+    if config.reward_from:
+        _take_reward(model, best_checkpoint(config.reward_from))
     train, val = empty_buffers(config, task, model)
     return Run(config, catalog, folder, task, model, train, val, snapshot(model.policy), Progress())
 
@@ -39,3 +44,12 @@ def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
     if model.reward:
         model.reward.load_weights(state["reward_weights"])
     return model
+
+
+def _take_reward(model: Model, path: Path) -> None:
+    if not model.reward:
+        raise InputError("reward_from is set, but under weighting=none the run has no reward")
+    weights = Checkpoint.read(path).model["reward_weights"]
+    if weights.keys().isdisjoint(model.reward.weights().keys() - {BIAS}):
+        raise InputError(f"reward_from: {path} has no weight for any of this run's features")
+    model.reward.load_weights(weights)

@@ -43,7 +43,7 @@ class _Job:
         grammars = dict.fromkeys(question.grammar for question in self.questions)
         sources = [Path(str(sys.modules[grammar.__module__].__file__)) for grammar in grammars]
         for path in [*sorted(Path(__file__).parent.rglob("*.py")), *sources]:
-            if path.parent.name != "policy":
+            if path.parent.name not in ("policy", "features"):
                 hashed.update(path.read_bytes())
         return hashed.hexdigest()[:32]
 

@@ -75,6 +75,8 @@ class TableTask(Task[Question]):
         self._splits: dict[str, Sequence[Question]] = {}
         self._answers: dict[str, Answer | None] = {}
         self._golds: dict[str, Program | None] = {}
+        self._fingerprints: dict[str, str] = {}
+        self._enumerated: dict[Question, Sequence[Trajectory]] = {}
 
     @abstractmethod
     def read_split(self, split: str) -> Sequence[Example]:
@@ -110,8 +112,10 @@ class TableTask(Task[Question]):
         return [questions[example.id] for example in examples]
 
     def fingerprint(self, split: str) -> str:
-        questions = self.contexts(split)
-        return digest(questions, [self._answers[question.id] for question in questions])
+        if split not in self._fingerprints:
+            questions = self.contexts(split)
+            self._fingerprints[split] = digest(questions, [self._answers[q.id] for q in questions])
+        return self._fingerprints[split]
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
         decimal, dates = conventions.decimal, conventions.dates
@@ -151,7 +155,9 @@ class TableTask(Task[Question]):
         return any(cell is not None for cell in self._answers[context.id] or ())
 
     def search(self, contexts: Sequence[Question]) -> Sequence[Sequence[Trajectory]]:
-        return self._search(contexts, self._enumeration)
+        if new := [context for context in contexts if context not in self._enumerated]:
+            self._enumerated.update(zip(new, self._search(new, self._enumeration), strict=True))
+        return [self._enumerated[context] for context in contexts]
 
     def random_search(
         self, contexts: Sequence[Question], count: int, seed: int

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import torch
@@ -24,6 +25,7 @@ from rewardlearn.tasks.tables.policy.reader import Reader, Reading
 from rewardlearn.tasks.tables.policy.spelling import Spelling
 from rewardlearn.tasks.tables.policy.symbols import Symbol
 from rewardlearn.tasks.tables.policy.tree import (
+    Branches,
     Choices,
     Edges,
     Node,
@@ -41,6 +43,26 @@ class _Inputs:
     tree: PrefixTree
 
 
+@dataclass(slots=True)
+class _Prepared:
+    """What is kept of a question, with the programs that were scored last."""
+
+    spelling: Spelling
+    encoded: EncodedQuestion
+    branches: Branches | None = None
+
+    def merged(self, programs: Sequence[Trajectory]) -> Branches:
+        if self.branches is None or self.branches.programs != programs:
+            self.branches = Branches.of(self.spelling, programs)
+        return self.branches
+
+
+@lru_cache(maxsize=1)
+def _prepared(policy: type, vocabulary: tuple[str, ...]) -> WeakKeyDictionary[Question, _Prepared]:
+    """Give the store that such policies share, as those of a sweep's runs do."""
+    return WeakKeyDictionary()
+
+
 class GrammarPolicy(Policy[Question]):
     """A policy that can write only what the grammar allows. A subclass gives the decoder."""
 
@@ -55,8 +77,7 @@ class GrammarPolicy(Policy[Question]):
         if hidden % 2:
             raise InputError(f"hidden must be even, not {hidden}")
         self._word_ids = {word: i for i, word in enumerate(vocabulary, start=RESERVED_WORDS)}
-        self._prepared: WeakKeyDictionary[Question, tuple[Spelling, EncodedQuestion]]
-        self._prepared = WeakKeyDictionary()
+        self._prepared = _prepared(type(self), tuple(vocabulary))
         self.reader = Reader(RESERVED_WORDS + len(vocabulary), embedding, hidden, layers, dropout)
 
     @abstractmethod
@@ -78,8 +99,10 @@ class GrammarPolicy(Policy[Question]):
     def collate(
         self, contexts: Sequence[Question], trajectories: Sequence[Sequence[Trajectory]]
     ) -> _Inputs:
-        spellings, questions = self._batch(contexts)
-        return _Inputs(questions, build_tree(spellings, trajectories, questions.width, self.device))
+        _, questions = self._batch(contexts)
+        pairs = zip(contexts, trajectories, strict=True)
+        branches = [self._prepared[question].merged(programs) for question, programs in pairs]
+        return _Inputs(questions, build_tree(branches, questions.width, self.device))
 
     def forward(self, inputs: _Inputs) -> PolicyOutput:
         reading, tree = self.reader(inputs.questions), inputs.tree
@@ -187,6 +210,7 @@ class GrammarPolicy(Policy[Question]):
             if question not in self._prepared:
                 spelling, symbols = self.spelling(question)
                 encoded = encode_question(question, symbols, self._word_ids)
-                self._prepared[question] = spelling, encoded
-        spellings, batch = zip(*(self._prepared[q] for q in questions), strict=True)
-        return spellings, collate_questions(batch, next(self.parameters()))
+                self._prepared[question] = _Prepared(spelling, encoded)
+        prepared = [self._prepared[question] for question in questions]
+        batch = collate_questions([each.encoded for each in prepared], next(self.parameters()))
+        return [each.spelling for each in prepared], batch

@@ -50,10 +50,11 @@ class QuestionBatch:
         headers: ``[B, C, HEADER_WORDS]``.
         column_facts: ``[B, C, COLUMN_FACTS]``.
         relations: ``[B, C, T, RELATIONS]``.
-        codes: ``[K, CODES]`` many-hot.
+        codes: ``[U, CODES]`` the distinct many-hot codes.
+        code: ``[K]`` which of them each symbol has.
         column: ``[K]`` each symbol's place among the ``B * C`` columns, from 1; 0 for none.
-        slot: ``[K]`` its place among ``B * width`` padded symbols.
         first_symbol: ``[B]`` where each question's symbols begin.
+        symbol_counts: How many each has.
         with_mention: ``[J]`` the symbols that have a mention.
         mention: ``[2 * J]`` the first and last token of each, among the ``B * T``.
         width: The most symbols that a question has.
@@ -65,9 +66,10 @@ class QuestionBatch:
     column_facts: Tensor
     relations: Tensor
     codes: Tensor
+    code: Tensor
     column: Tensor
-    slot: Tensor
     first_symbol: Tensor
+    symbol_counts: list[int]
     with_mention: Tensor
     mention: Tensor
     width: int
@@ -110,9 +112,10 @@ def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> Que
     counts = np.array([len(question.symbols) for question in questions])
     symbols = np.concatenate([question.symbols for question in questions]).astype(np.int64)
     owner = np.repeat(np.arange(len(questions)), counts)
-    starts = counts.cumsum() - counts
-    codes = np.zeros((len(symbols), CODES), np.float32)
-    np.put_along_axis(codes, symbols[:, 3:] + CODE_STARTS, 1, axis=1)
+    keys = np.ravel_multi_index(tuple(symbols[:, 3:].T), np.diff([*CODE_STARTS, CODES]))
+    _, distinct, code = np.unique(keys, return_index=True, return_inverse=True)
+    codes = np.zeros((len(distinct), CODES), np.float32)
+    np.put_along_axis(codes, symbols[distinct, 3:] + CODE_STARTS, 1, axis=1)
     with_mention = np.flatnonzero(symbols[:, 1] >= 0)
 
     def real(array: NDArray[Any]) -> Tensor:
@@ -128,9 +131,10 @@ def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> Que
         column_facts=real(_pad([question.column_facts for question in questions])),
         relations=real(np.stack([relations & 1, relations >> 1], axis=-1)),
         codes=real(codes),
+        code=whole(code),
         column=whole((owner * columns + symbols[:, 0] + 1) * (symbols[:, 0] >= 0)),
-        slot=whole(owner * counts.max() + np.arange(len(owner)) - starts[owner]),
-        first_symbol=whole(starts),
+        first_symbol=whole(counts.cumsum() - counts),
+        symbol_counts=counts.tolist(),
         with_mention=whole(with_mention),
         mention=whole((owner[:, None] * tokens + symbols[:, 1:3])[with_mention].ravel()),
         width=int(counts.max()),

@@ -65,8 +65,8 @@ _COLUMN_LINKS: dict[str, Callable[[Question, int], float]] = {
         question.column_weights[i] == max(question.column_weights) > 0
     ),
     "named first": lambda question, i: (
-        question.column_words[i][:1]
-        == min((w[:1] for w in question.column_words if w), default=None)
+        bool(own := question.column_words[i])
+        and all(own[0] <= words[0] for words in question.column_words if words)
     ),
     "quoted": lambda question, i: (
         f" {' '.join(question.table.columns[i].tokens)} " in f" {' '.join(question.tokens)} "

@@ -20,46 +20,51 @@ class Reading:
     Attributes:
         tokens: ``[B, T, H]``.
         padding: ``[B, T]`` true past a question's end.
-        symbols: ``[K, H]`` all questions' symbols, end to end.
-        first_symbol: ``[B]`` where each question's begin.
-        grid: ``[B, width, H]`` the same, padded.
+        symbols: ``[K, H]`` all questions' symbols, end to end, short of their last layer.
+        last_layer: Applied to queries and to chosen symbols instead, which are far fewer.
+        first_symbol: ``[B]`` where each question's symbols begin.
+        symbol_counts: How many each has.
         summary: ``[B, H]`` the question as a whole.
     """
 
     tokens: Tensor
     padding: Tensor
     symbols: Tensor
+    last_layer: nn.Linear
     first_symbol: Tensor
-    grid: Tensor
+    symbol_counts: list[int]
     summary: Tensor
 
     def chosen(self, edges: Edges) -> Tensor:
         """Look up the ``[M, H]`` symbols that lead into a level of nodes."""
-        return self.symbols.index_select(0, self.first_symbol[edges.question] + edges.symbol)
+        rows = self.first_symbol[edges.question] + edges.symbol
+        chosen: Tensor = self.last_layer(self.symbols.index_select(0, rows))
+        return chosen
 
     def attend(self, queries: Tensor, choices: Choices) -> Tensor:
         """Give each of ``[M, H]`` queries its attention's view of its own question."""
-        logits = self._by_question(queries, choices) @ self.tokens.mT
-        attended = _attend(logits, self.tokens, self.padding)
+        grid = queries.new_zeros(len(self.tokens) * max(choices.counts), queries.shape[1])
+        grid = grid.index_add_(0, choices.slot, queries).unflatten(0, (len(self.tokens), -1))
+        attended = _attend(grid @ self.tokens.mT, self.tokens, self.padding)
         return attended.flatten(0, 1).index_select(0, choices.slot)
 
     def match(self, queries: Tensor, choices: Choices) -> Tensor:
-        """Multiply each of ``[M, H]`` queries with its question's symbols: ``[M, width]``."""
-        logits = self._by_question(queries, choices) @ self.grid.mT
-        return logits.flatten(0, 1).index_select(0, choices.slot)
+        """Multiply each of ``[M, H]`` queries with its question's symbols: ``[M, width]``.
 
-    def _by_question(self, rows: Tensor, choices: Choices) -> Tensor:
-        return _scatter(rows, choices.slot, len(self.tokens), choices.depth)
+        Questions differ so much in their nodes and symbols that a loop beats one padded product.
+        The last layer's bias is left out: a softmax over the symbols would cancel it.
+        """
+        rows = (queries @ self.last_layer.weight).index_select(0, choices.by_question)
+        pairs = zip(rows.split(choices.counts), self.symbols.split(self.symbol_counts), strict=True)
+        flat = torch.cat([nn.functional.linear(*pair).flatten() for pair in pairs])
+        lengths = torch.tensor(self.symbol_counts).repeat_interleave(torch.tensor(choices.counts))
+        exists = (torch.arange(choices.outcome.shape[1]) < lengths[:, None]).to(flat.device)
+        logits = flat.new_zeros(exists.shape).masked_scatter(exists, flat)
+        return logits.index_select(0, choices.back)
 
 
 def _attend(logits: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
     return logits.masked_fill(padding[:, None], -math.inf).softmax(-1) @ tokens
-
-
-def _scatter(rows: Tensor, slots: Tensor, batch: int, depth: int) -> Tensor:
-    """Lay flat ``rows`` into a ``[batch, depth, H]`` grid of zeros."""
-    grid = rows.new_zeros(batch * depth, rows.shape[1])
-    return grid.index_add_(0, slots, rows).view(batch, depth, -1)
 
 
 class Reader(nn.Module):
@@ -94,15 +99,15 @@ class Reader(nn.Module):
 
         ends = tokens.flatten(0, 1).index_select(0, batch.mention)
         mentions = self.mention(ends.view(-1, self.mention.in_features))
+        agreement = mentions * columns.index_select(0, batch.column[batch.with_mention])
         symbols = columns.index_select(0, batch.column)
-        agreement = mentions * symbols.index_select(0, batch.with_mention)
-        symbols = symbols.index_add(0, batch.with_mention, mentions + agreement)
-        symbols = self.symbol((symbols + self.codes(batch.codes)).tanh())
+        symbols += self.codes(batch.codes).index_select(0, batch.code)
+        symbols = symbols.index_add_(0, batch.with_mention, mentions + agreement).tanh_()
 
         mean = tokens.masked_fill(padding[..., None], 0).sum(1) / (~padding).sum(1, keepdim=True)
-        grid = _scatter(symbols, batch.slot, len(tokens), batch.width)
+        summary = self.summary(mean).tanh()
         return Reading(
-            tokens, padding, symbols, batch.first_symbol, grid, self.summary(mean).tanh()
+            tokens, padding, symbols, self.symbol, batch.first_symbol, batch.symbol_counts, summary
         )
 
     def _columns(self, batch: QuestionBatch, tokens: Tensor, padding: Tensor) -> Tensor:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.tasks.tables.policy.spelling import Spelling
 from rewardlearn.tasks.tables.search import Path
+
+Integers = NDArray[np.integer[Any]]
 
 
 class Node(NamedTuple):
@@ -38,14 +40,18 @@ class Choices:
     """What may be chosen at ``M`` nodes.
 
     Attributes:
-        slot: ``[M]`` each node's place in a grid of ``depth`` nodes for each question.
-        depth: The most nodes that one question has.
+        counts: How many of the nodes each question has.
+        by_question: ``[M]`` the nodes, sorted by their questions.
+        back: ``[M]`` each node's place in that order.
+        slot: ``[M]`` its place in a grid of ``max(counts)`` nodes for each question.
         outcome: ``[M, width]`` what each symbol would give.
         illegal: ``[M, width]`` the symbols that the grammar rules out.
     """
 
+    counts: list[int]
+    by_question: Tensor
+    back: Tensor
     slot: Tensor
-    depth: int
     outcome: Tensor
     illegal: Tensor
 
@@ -54,15 +60,27 @@ class Choices:
         cls, spellings: Sequence[Spelling], nodes: Sequence[Node], width: int, device: torch.device
     ) -> "Choices":
         """Ask the grammar what is legal at ``nodes``."""
-        counts, ranks, rows = [0] * len(spellings), [], bytearray()
-        for node in nodes:
-            ranks.append(counts[node.question])
-            counts[node.question] += 1
-            rows += spellings[node.question].outcomes(node.state).ljust(width, b"\0")
-        outcome = torch.frombuffer(rows, dtype=torch.uint8).view(len(nodes), width).to(device)
-        depth = max(counts)
-        slots = [node.question * depth + rank for node, rank in zip(nodes, ranks, strict=True)]
-        return cls(_tensor(slots, device), depth, outcome.long(), outcome == 0)
+        rows = [spellings[node.question].outcomes(node.state) for node in nodes]
+        question = np.array([node.question for node in nodes])
+        return cls.of(question, len(spellings), _padded(rows, width), device)
+
+    @classmethod
+    def of(
+        cls, question: Integers, questions: int, outcome: Integers, device: torch.device
+    ) -> "Choices":
+        """Lay out nodes, given the ``[M]`` question and the ``[M, width]`` outcomes of each."""
+        counts = np.bincount(question, minlength=questions)
+        by_question = question.argsort(kind="stable")
+        back = by_question.argsort()
+        slot = question * counts.max() + back - (counts.cumsum() - counts)[question]
+        return cls(
+            counts.tolist(),
+            _tensor(by_question, device),
+            _tensor(back, device),
+            _tensor(slot, device),
+            _tensor(outcome, device),
+            torch.from_numpy(outcome == 0).to(device),
+        )
 
 
 @dataclass(frozen=True)
@@ -110,42 +128,78 @@ class PrefixTree:
     count: int
 
 
-def build_tree(
-    spellings: Sequence[Spelling],
-    programs: Sequence[Sequence[Trajectory]],
-    width: int,
-    device: torch.device,
-) -> PrefixTree:
-    """Merge each question's programs, which its grammar must allow, by their prefixes."""
-    levels, steps, count = [roots(spellings)], list[int](), 0
-    for root, (spelling, group) in enumerate(zip(spellings, programs, strict=True)):
-        known: dict[tuple[int, int, int], int] = {}
-        for path in spelling.paths(group):
-            levels += [[] for _ in range(len(path) - len(levels))]
-            at = root
-            for depth, symbol in enumerate(path):
-                steps += (depth, at, symbol, count)
-                if depth + 1 < len(path):
-                    below = levels[depth + 1]
-                    parent, at = at, known.setdefault((depth, at, symbol), len(below))
-                    if at == len(below):
-                        below.append(child(spelling, levels[depth][parent], parent, symbol))
-            count += 1
-    depths, places, symbols, owners = _tensor(steps, device).view(-1, 4).unbind(1)
-    starts = [0, *accumulate(map(len, levels))]
-    choices = Choices.at(spellings, list(chain(*levels)), width, device)
+@dataclass(frozen=True, slots=True)
+class Branches:
+    """One question's ``programs``, merged by their prefixes. It depends on no parameters.
+
+    Attributes:
+        programs: The programs.
+        nodes: ``[M, 3]`` each node's depth and parent, and the symbol that leads to it.
+        outcomes: For each node, what each symbol would give.
+        steps: ``[S, 3]`` the node, the symbol and the program of each step.
+    """
+
+    programs: Sequence[Trajectory]
+    nodes: Integers
+    outcomes: Sequence[bytes]
+    steps: Integers
+
+    @classmethod
+    def of(cls, spelling: Spelling, programs: Sequence[Trajectory]) -> "Branches":
+        """Merge programs, which the grammar must allow."""
+        nodes, states, steps = [(0, 0, 0)], [spelling.start], []
+        children: dict[tuple[int, int], int] = {}
+        for program, path in enumerate(spelling.paths(programs)):
+            at = 0
+            for depth, symbol in enumerate(path, start=1):
+                steps.append((at, symbol, program))
+                if depth < len(path):
+                    parent, at = at, children.setdefault((at, symbol), len(nodes))
+                    if at == len(nodes):
+                        nodes.append((depth, parent, symbol))
+                        states.append(spelling.advance(states[parent], symbol))
+        outcomes = [spelling.outcomes(state) for state in states]
+        steps_array = np.array(steps, np.int32).reshape(-1, 3)
+        return cls(list(programs), np.array(nodes, np.int32), outcomes, steps_array)
+
+
+def build_tree(branches: Sequence[Branches], width: int, device: torch.device) -> PrefixTree:
+    """Join the questions' trees, and number their nodes level by level."""
+    question, (depth, parent, symbol) = _joined([each.nodes for each in branches])
+    first_node = np.searchsorted(question, np.arange(len(branches)))
+    order = depth.argsort(kind="stable")
+    place = order.argsort()
+    outcome = _padded([row for each in branches for row in each.outcomes], width)
+    parent = parent + first_node[question]
+    starts = [0, *np.bincount(depth).cumsum()]
+    levels = []
+    for above, start, end in zip(starts, starts[1:], starts[2:], strict=False):
+        at = order[start:end]
+        parts = question[at], place[parent[at]] - above, symbol[at], outcome[parent[at], symbol[at]]
+        levels.append(Edges(*(_tensor(part, device) for part in parts)))
+
+    owner, (node, chosen, program) = _joined([each.steps for each in branches])
+    first_program = np.cumsum([0, *(len(each.programs) for each in branches)])
     return PrefixTree(
-        [
-            Edges.into(level, choices.outcome[at:])
-            for at, level in zip(starts, levels[1:], strict=False)
-        ],
-        choices,
-        node=_tensor(starts, device)[depths] + places,
-        symbol=symbols,
-        program=owners,
-        count=count,
+        levels,
+        Choices.of(question[order], len(branches), outcome[order], device),
+        node=_tensor(place[node + first_node[owner]], device),
+        symbol=_tensor(chosen, device),
+        program=_tensor(program + first_program[owner], device),
+        count=int(first_program[-1]),
     )
 
 
-def _tensor(values: Sequence[int], device: torch.device) -> Tensor:
+def _joined(arrays: Sequence[Integers]) -> tuple[Integers, Integers]:
+    """Stack arrays of rows. Give the array that each row came from, and the columns."""
+    source = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
+    return source, np.concatenate(arrays).T
+
+
+def _padded(rows: Sequence[bytes], width: int) -> Integers:
+    joined = b"".join([row.ljust(width, b"\0") for row in rows])
+    return np.frombuffer(joined, np.uint8).reshape(len(rows), width)
+
+
+def _tensor(values: ArrayLike, device: torch.device) -> Tensor:
     return torch.from_numpy(np.array(values, np.int64)).to(device)

@@ -1,0 +1,1 @@
+"""Features of a program: what the reward sees of it."""
