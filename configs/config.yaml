@@ -42,6 +42,7 @@ hydra:
         run_dir=FOLDER      where the run is saved; the same command continues it
         data_path=PATH      a folder or an archive
         init_from=RUN       start from a run's policy and reward weights
+        reward_from=RUN     start from its reward weights alone
         buffers=FILE        start from what explore saved
         features=[A,B]      the reward's feature sets
         contrastive=BOOL    fit the reward to failures first

@@ -2,7 +2,7 @@ import torch
 
 from rewardlearn.core.exploration import Explorer, discoveries
 from rewardlearn.core.objectives import MAPO, RER
-from rewardlearn.core.seeding import choose, uniform_noise
+from rewardlearn.core.seeding import draw_actions, uniform_noise
 from tests.toy import EVERY_TRAJECTORY, SumTask, TablePolicy, Target, buffer_of
 
 
@@ -46,4 +46,4 @@ def test_noise_is_uniform_even_for_neighbouring_seeds():
 def test_extreme_noise_never_picks_an_impossible_action():
     log_prob = torch.tensor([0, 0.3, 0, 0.7, 0]).log()
     noise = torch.tensor([2.0**-53, 1 - 2.0**-53], dtype=torch.float64)
-    assert choose(log_prob, noise).tolist() == [1, 3]
+    assert draw_actions(log_prob, noise).tolist() == [1, 3]

@@ -6,7 +6,8 @@ import pytest
 from rewardlearn import InputError
 from rewardlearn.files import jsonl
 from rewardlearn.files.atomic import atomic_writer
-from rewardlearn.files.jsonl import DataFile, read_jsonl
+from rewardlearn.files.data_file import DataFile
+from rewardlearn.files.jsonl import read_jsonl
 
 RECORDS = [{"town": "Malmö\u2028"}, {"town": "Graz"}]
 CLEAN = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import rewardlearn
-from rewardlearn.runs.exporting import choose
+from rewardlearn.runs.exporting import passing
 from tests.tiny_wikisql import read_lines
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, log_prob_of
 
@@ -24,7 +24,7 @@ def run():
 )
 def test_top_acts_within_a_context_and_keep_across_them(top, keep, expected):
     scores = [np.array([0.0, 5, 4]), np.array([-1.0]), np.array([3.0, 3])]
-    assert [each.tolist() for each in choose(scores, top, keep)] == expected
+    assert [each.tolist() for each in passing(scores, top, keep)] == expected
 
 
 def test_each_success_has_a_line_with_the_objectives_weight(run, cli, tmp_path):

@@ -106,3 +106,17 @@ def test_training_from_explored_buffers_equals_training_directly(wikisql_dir, tm
 def test_a_buffers_file_is_checked(tmp_path, record, message):
     with pytest.raises(InputError, match=message):
         rewardlearn.train(task=TINY_MAZE, buffers=write_lines(tmp_path / "b.jsonl", [record]))
+
+
+def test_reward_from_takes_the_reward_and_not_the_policy():
+    source = rewardlearn.train(task=TINY_MAZE, steps=3, run_dir="source")
+    plain = {"task": TINY_MAZE, "method": "frozen", "contrastive": False, "steps": 0, "seed": 1}
+    fresh, heir = rewardlearn.train(**plain), rewardlearn.train(**plain, reward_from="source")
+    assert heir.model.reward_weights() == source.model.reward_weights()
+    assert heir.model.reward_weights() != fresh.model.reward_weights()
+    torch.testing.assert_close(heir.model.policy.state_dict(), fresh.model.policy.state_dict())
+
+    with pytest.raises(rewardlearn.InputError, match="the run has no reward"):
+        rewardlearn.train(task=TINY_MAZE, method="mml", reward_from="source")
+    with pytest.raises(rewardlearn.InputError, match="no weight for any of this run's features"):
+        rewardlearn.train(**plain, features=["noise"], reward="linear", reward_from="source")

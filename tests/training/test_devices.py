@@ -71,7 +71,7 @@ def test_the_estimator_is_chosen_by_the_precision():
     policy.mixed_precision = True
     assert choose_estimator("auto", policy) is ExactEstimator
     assert choose_estimator("central", policy) is CentralEstimator
-    policy.recomputes = True
+    policy.gradient_checkpointing = True
     assert choose_estimator("auto", policy) is CentralEstimator
     with pytest.raises(rewardlearn.InputError, match="Use exact"):
         choose_estimator("central", policy.bfloat16())

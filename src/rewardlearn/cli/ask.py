@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import gc
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import rewardlearn
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
+from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.progress import printable
 
 if TYPE_CHECKING:
@@ -35,13 +35,9 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON a question")
     options = parser.parse_intermixed_args(arguments)
 
-    gc.disable()  # it would walk torch's modules and a large table's cells again and again
-    try:
+    with making_long_lived_objects():
         run = rewardlearn.load_run(options.run)
         table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
-    finally:
-        gc.freeze()
-        gc.enable()
     show = _as_json if options.json else _as_text
     if options.question is not None:
         print(show(table.ask(options.question, options.top)))

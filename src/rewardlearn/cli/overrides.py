@@ -10,6 +10,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -26,15 +27,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+import rewardlearn
 from rewardlearn import registry
 from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
+from rewardlearn.keys import PARTS, PATHS
 
 Job = Callable[[dict[str, Any]], float | None]
 
-REGISTERED_GROUPS = ("task", "method", "policy", "objective", "reward", "reward_optimizer")
+REGISTERED_GROUPS = ("method", *PARTS)
 PRESET_GROUPS = ("experiment", "trainer", "logger")
-PATH_KEYS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 _FLAGS_WITH_VALUE = (
     "--cfg",
     "-c",
@@ -94,6 +96,7 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         with (
             mock.patch.object(sys, "argv", [f"rewardlearn {command}", *flags, *overrides]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # or Hydra prints, and exits 1
+            rewardlearn.sharing_tasks() if sweeping else nullcontext(),
         ):
             hydra.main(str(config_dir()), "config", version_base="1.3")(run)()
     except _Refusal as refusal:
@@ -123,7 +126,7 @@ def _translate(override: str, sweeping: bool) -> str:
         if value in ("null", ""):
             raise InputError(f"{key} needs a name; leave {key}= out for the default")
         return f"{key}={value}"
-    if key in PATH_KEYS and value != "null" and not value.startswith(("'", '"')):
+    if key in PATHS and value != "null" and not value.startswith(("'", '"')):
         # Hydra's grammar has no room for much of what paths hold.
         paths = value.split(",") if sweeping else [value]
         value = ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)

@@ -19,6 +19,4 @@ def _train(settings: dict[str, Any]) -> float | None:
     if not is_first_rank():
         return None
     print(run.summary)
-    return float(
-        run.results["val"][run.results.get("criterion", "accuracy")]
-    )  # for Hydra's sweepers
+    return float(run.results["val"][run.results["criterion"]])  # for Hydra's sweepers

@@ -98,7 +98,8 @@ def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
         if not policy.mixed_precision and policy.device.type == "cpu":  # a GPU trains in TF32
             usable["forward"] = ForwardEstimator
     if name == "auto":
-        name = "exact" if policy.mixed_precision and not policy.recomputes else list(usable)[-1]
+        prefers_exact = policy.mixed_precision and not policy.gradient_checkpointing
+        name = "exact" if prefers_exact else list(usable)[-1]
     if name not in usable:
         raise InputError(
             f"estimator={name} cannot resolve its step at this run's precision. "

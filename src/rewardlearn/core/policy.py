@@ -38,16 +38,17 @@ class Hypothesis:
 class Policy(ABC, nn.Module, Generic[ContextT]):
     """A distribution over trajectories, given a context.
 
-    A constructor that names ``vocabulary`` is given the task's, or the checkpoint's.
+    A constructor that names ``vocabulary`` is given the task's, or the checkpoint's. Arguments
+    named after the first two attributes only save memory, so a run may continue with others.
 
     Attributes:
         micro_batch_size: The most trajectories that `forward` is given at once, if memory is short.
-        recomputes: Whether it uses gradient checkpointing, which a double backward would undo.
+        gradient_checkpointing: Whether it saves memory that way, which a double backward undoes.
         mixed_precision: Whether it is called under bfloat16 autocast. The run sets this.
     """
 
     micro_batch_size: int | None = None
-    recomputes: bool = False
+    gradient_checkpointing: bool = False
     mixed_precision: bool = False
 
     @property

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rewardlearn.core.policy import Hypothesis, Policy, PolicyOutput
-from rewardlearn.core.seeding import choose, uniform_noise
+from rewardlearn.core.seeding import draw_actions, uniform_noise
 from rewardlearn.core.task import Context, ContextT, Trajectory
 
 
@@ -80,7 +80,7 @@ class PositionwisePolicy(Policy[ContextT]):
         log_prob = self._log_prob(contexts)
         positions = log_prob.shape[1]
         noise = uniform_noise(seeds, positions * count).view(len(contexts), positions, count)
-        drawn = choose(log_prob, noise).transpose(1, 2).tolist()
+        drawn = draw_actions(log_prob, noise).transpose(1, 2).tolist()
         return [list(map(tuple, samples)) for samples in drawn]
 
     def beam_search(self, contexts: Sequence[ContextT], width: int) -> list[list[Hypothesis]]:

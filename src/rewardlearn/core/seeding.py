@@ -41,7 +41,7 @@ def uniform_noise(seeds: Sequence[int], count: int) -> Tensor:
     return torch.from_numpy(((bits >> np.uint64(12)) + 0.5) * 2.0**-52)
 
 
-def choose(log_prob: Tensor, noise: Tensor) -> Tensor:
+def draw_actions(log_prob: Tensor, noise: Tensor) -> Tensor:
     """Sample by inverting the distribution function; an impossible action is never chosen.
 
     Args:

@@ -11,7 +11,7 @@ from pathlib import Path
 from rewardlearn.errors import InputError
 from rewardlearn.files.archives import unpack
 from rewardlearn.files.cache import cache_dir, one_at_a_time
-from rewardlearn.files.jsonl import DataFile
+from rewardlearn.files.data_file import DataFile
 
 MAX_DEPTH = 3
 

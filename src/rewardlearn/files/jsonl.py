@@ -4,11 +4,11 @@ import codecs
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rewardlearn.errors import InputError
+from rewardlearn.files.data_file import DataFile
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -16,30 +16,19 @@ Record = dict[str, Any]
 MAX_LINE_CHARACTERS = 2**26
 
 
-@dataclass(frozen=True)
-class DataFile:
-    """A file to read, and what to call it in messages if it came out of an archive."""
-
-    path: Path
-    label: str = ""
-
-    def __str__(self) -> str:
-        return self.label or str(self.path)
-
-
-def read_jsonl(file: DataFile, parse: Callable[[Record], T]) -> list[T]:
+def read_jsonl(file: DataFile | Path, parse: Callable[[Record], T]) -> list[T]:
     """Apply ``parse`` to the object on each line that is not blank.
 
     ``parse`` reports a fault by raising `InputError`, which gains the file's name and the line's
     number.
     """
-    return list(_parsed(read_numbered_jsonl(file), str(file), parse))
+    return list(_parsed(read_records(file), str(file), parse))
 
 
-def read_numbered_jsonl(file: DataFile) -> Iterator[tuple[int, Record]]:
+def read_records(file: DataFile | Path) -> Iterator[tuple[int, Record]]:
     """Yield each line's number and object, from UTF-8, or UTF-16 with a byte-order mark."""
     try:
-        with file.path.open("rb") as raw:
+        with Path(file).open("rb") as raw:
             wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             # Undecodable bytes are kept as surrogates so that the fault gets its line's number.
             text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "surrogateescape")
@@ -48,11 +37,6 @@ def read_numbered_jsonl(file: DataFile) -> Iterator[tuple[int, Record]]:
         raise InputError(f"{file}: truncated or damaged UTF-16 text") from error
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror or error}") from error
-
-
-def read_records(path: Path) -> Iterator[tuple[int, Record]]:
-    """Yield the number and the object of each line of a user's file, as every reader here does."""
-    return read_numbered_jsonl(DataFile(path))
 
 
 def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) -> Iterator[T]:

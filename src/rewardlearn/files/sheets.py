@@ -8,7 +8,6 @@ from pathlib import Path
 from rewardlearn.errors import InputError
 from rewardlearn.files.delimited import delimited_lines, find_separator
 from rewardlearn.files.grid import MAX_CELL_CHARACTERS, MAX_PREAMBLE, Line, check_size, extent
-from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.margins import find_body, merged_header
 from rewardlearn.files.text import decode, read_bytes
 from rewardlearn.files.workbooks import workbook_lines
@@ -41,7 +40,7 @@ def read_sheet(path: Path) -> Sheet:
     if ".xlsx#" in path.name.lower() and not path.exists():
         file, _, name = path.name.rpartition("#")
         path = path.with_name(file)
-    content = read_bytes(DataFile(path))
+    content = read_bytes(path)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{label} is an old .xls file or has a password; save it as xlsx or CSV")
     if content.startswith(b"PK\x03\x04"):

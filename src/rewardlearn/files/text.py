@@ -1,9 +1,10 @@
 """Read a text file in whichever encoding people save it."""
 
 import codecs
+from pathlib import Path
 
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import DataFile
+from rewardlearn.files.data_file import DataFile
 
 MAX_BYTES = 2**27
 
@@ -16,10 +17,10 @@ _MARKED = {
 }
 
 
-def read_bytes(file: DataFile) -> bytes:
+def read_bytes(file: DataFile | Path) -> bytes:
     """Read a whole file, of at most `MAX_BYTES`."""
     try:
-        with file.path.open("rb") as raw:
+        with Path(file).open("rb") as raw:
             content = raw.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from error
@@ -28,7 +29,7 @@ def read_bytes(file: DataFile) -> bytes:
     return content
 
 
-def read_text(file: DataFile) -> str:
+def read_text(file: DataFile | Path) -> str:
     """Read and `decode` a whole file."""
     return decode(read_bytes(file), str(file))
 

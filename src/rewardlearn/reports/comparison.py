@@ -10,8 +10,8 @@ from typing import Any
 
 from scipy import stats
 
+from rewardlearn.keys import INCIDENTAL
 from rewardlearn.reports.loading import StoredRun
-from rewardlearn.runs.config import INCIDENTAL
 from rewardlearn.runs.details import PredictionText
 
 ALL_PAIRS_UP_TO = 4

@@ -12,7 +12,6 @@ from typing import Any
 import yaml
 
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.text import read_text
 from rewardlearn.runs.config import flatten
 from rewardlearn.runs.details import Details
@@ -65,9 +64,7 @@ class StoredRun:
         if not self.folder.metrics.exists():
             return []
         try:
-            rows = csv.DictReader(
-                io.StringIO(read_text(DataFile(self.folder.metrics))), strict=True
-            )
+            rows = csv.DictReader(io.StringIO(read_text(self.folder.metrics)), strict=True)
             return [
                 {"stage": row.pop("stage"), "step": float(row["step"])}
                 | {key: float(cell) for key, cell in row.items() if cell}
@@ -123,7 +120,7 @@ def _walk(path: Path) -> Iterator[Path]:
 
 def _read(name: str, folder: RunFolder) -> StoredRun:
     try:
-        config = yaml.safe_load(read_text(DataFile(folder.config)))
+        config = yaml.safe_load(read_text(folder.config))
     except (yaml.YAMLError, RecursionError):
         config = None
     if not isinstance(config, dict):

@@ -98,8 +98,8 @@ def buffer_sizes(axes: Axes, groups: Groups) -> bool:
     """Plot the share of contexts with at least ``k`` successes, as the paper's Figure 3 does."""
 
     def line(run: StoredRun) -> tuple[Any, Any]:
-        counts = np.array([*run.details.buffer_sizes, 0] if run.details else [])
-        return np.arange(1, len(counts)), counts[::-1].cumsum()[::-1][1:] / max(counts.sum(), 1)
+        shares = run.details.shares_with_at_least() if run.details else []
+        return range(1, len(shares) + 1), shares
 
     axes.set(title="Share of contexts with at least k successes", xlabel="k", ylim=(0, 1.03))
     return _lines(axes, groups, line, marker="o")

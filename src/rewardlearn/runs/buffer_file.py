@@ -8,7 +8,7 @@ from typing import Any
 from rewardlearn.core.buffers import Buffer, Buffers
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import DataFile, Record, read_jsonl, require
+from rewardlearn.files.jsonl import Record, read_jsonl, require
 
 FORMAT = 1
 
@@ -62,7 +62,7 @@ def read_buffers(path: Path, task: Task[Any], splits: Sequence[Buffers]) -> None
         read(record)
         return require(record, "contexts", int) if "contexts" in record else None
 
-    counts = read_jsonl(DataFile(path), count)
+    counts = read_jsonl(path, count)
     promised = [each for each in counts if each is not None]
     if promised and counts.count(None) < sum(promised):
         raise InputError(

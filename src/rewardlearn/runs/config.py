@@ -1,6 +1,5 @@
 """Every setting of a run, with its type, its range and its default."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
@@ -13,12 +12,6 @@ Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0)]
 PositiveAmount = Annotated[float, Field(gt=0)]
-
-INCIDENTAL = re.compile(
-    r"run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
-    r"|policy\.(micro_batch_size|gradient_checkpointing)"
-)
-"""The keys that say where and on what a run is carried out, and not what it is."""
 
 
 class Section(BaseModel):

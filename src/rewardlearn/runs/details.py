@@ -1,5 +1,7 @@
 """``details.json``: what a report shows of a run, so that it needs neither the data nor torch."""
 
+from itertools import accumulate
+
 from rewardlearn.runs.records import Record, StoredRecord
 
 
@@ -51,3 +53,8 @@ class Details(StoredRecord):
     buffer_sizes: list[int]
     buffers: list[RankedBuffer]
     predictions: list[PredictionText]
+
+    def shares_with_at_least(self) -> list[float]:
+        """Give the share of training buffers with at least 1, 2, ... successes, down to zero."""
+        sizes = self.buffer_sizes
+        return [(sum(sizes) - fewer) / max(sum(sizes), 1) for fewer in accumulate(sizes)]

@@ -143,7 +143,7 @@ def assess(
     ]
 
 
-Method = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
+Assessor = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
 
 
 def evaluate(
@@ -152,7 +152,7 @@ def evaluate(
     contexts: Sequence[Context],
     config: EvaluationConfig,
     ranks: Ranks = Ranks(),  # noqa: B008
-    method: Method = assess,
+    assessor: Assessor = assess,
 ) -> Evaluation:
     """Predict for any number of contexts, each on one of the ``ranks``."""
 
@@ -161,7 +161,7 @@ def evaluate(
         with progress_bar("evaluate", len(shard)) as bar:
             for start in range(0, len(shard), config.batch_size):
                 batch = shard[start : start + config.batch_size]
-                predictions += method(policies, task, batch, config.beam)
+                predictions += assessor(policies, task, batch, config.beam)
                 bar.update(len(batch))
         # A context may hold a whole table, which the other ranks have already.
         return [replace(each, context=Context(each.context.id)) for each in predictions]

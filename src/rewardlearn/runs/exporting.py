@@ -68,7 +68,7 @@ def export(
     buffers = [buffer for buffer in _buffers(run, split, data) if buffer]
     score = run.model.host_scorer()
     scores = [score(buffer.features()).numpy() for buffer in buffers]
-    chosen = choose(scores, top, keep)
+    chosen = passing(scores, top, keep)
     if sum(map(len, chosen)) < sum(map(len, scores)) and not np.ptp(np.concatenate(scores)):
         raise InputError("the reward scores every success alike, so a filter would be arbitrary")
     kept = [_Kept(*each) for each in zip(buffers, scores, chosen, strict=True) if len(each[2])]
@@ -79,7 +79,7 @@ def export(
     return Exported(sum(map(len, chosen)), sum(map(len, buffers)))
 
 
-def choose(scores: Sequence[np.ndarray], top: int | None, keep: float | None) -> list[np.ndarray]:
+def passing(scores: Sequence[np.ndarray], top: int | None, keep: float | None) -> list[np.ndarray]:
     """Give the positions in each buffer that pass both filters. Of equals, the earlier pass."""
     chosen = [np.sort(np.argsort(-each, kind="stable")[:top]) for each in scores]
     if keep is None or not chosen:

@@ -17,7 +17,8 @@ import yaml
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.files.jsonl import json_line
-from rewardlearn.runs.config import INCIDENTAL, Config, flatten
+from rewardlearn.keys import INCIDENTAL
+from rewardlearn.runs.config import Config, flatten
 
 _HEADING = "# The settings of a rewardlearn run.\n"
 

@@ -66,7 +66,7 @@ def _probes(run: Run, most: int) -> Iterator[Probe]:
 
     def predictor(contexts: Sequence[Context]) -> list[Trajectory | None]:
         new = [each for each in contexts if id(each) not in known]
-        found = evaluate([run.model.policy], task, new, run.config.evaluation, method=predict)
+        found = evaluate([run.model.policy], task, new, run.config.evaluation, assessor=predict)
         known.update((id(each.context), each) for each in found.predictions)
         return [known[id(each)].trajectory for each in contexts]
 

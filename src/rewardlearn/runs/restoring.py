@@ -12,22 +12,21 @@ from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model
-from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.run import Run
+from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.splits import empty_buffers
-from rewardlearn.runs.trained import best_checkpoint, with_data_at
+from rewardlearn.runs.trained import read_best
 
 
 def reopen_run(
     run_dir: str | Path, data_path: str | Path | None = None, objects: Iterable[object] = ()
 ) -> Run:
     """Open a run's best checkpoint with its buffers, given `load_run`'s arguments."""
-    path, catalog = best_checkpoint(run_dir), Catalog(objects)
-    checkpoint = Checkpoint.read(path)
-    config = with_data_at(checkpoint.config, catalog, data_path)
+    catalog = Catalog(objects)
+    path, checkpoint = read_best(run_dir, catalog, data_path)
     advice = "Pass the data that it was trained on."
-    run = restore_run(checkpoint, config, catalog, path, advice)
-    run.model.place(config.trainer)
+    run = restore_run(checkpoint, checkpoint.config, catalog, path, advice)
+    run.model.place(run.config.trainer)
     return run
 
 

@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
+from rewardlearn.keys import PARTS, PATHS
 from rewardlearn.methods import Method
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.config import Config, flatten, parse_config
 
 Layer = dict[str, Any]
-
-PARTS = ("task", "policy", "objective", "reward", "reward_optimizer")
-PATHS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 
 _BASE: Layer = {
     "task": {"name": "maze"},

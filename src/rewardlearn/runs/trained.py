@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rewardlearn.core.task import Task, check_split
+from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
 from rewardlearn.files.conventions import Conventions, DateOrder, Decimal
 from rewardlearn.runs.asking import OpenTable
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
-from rewardlearn.runs.config import Config, Part
-from rewardlearn.runs.evaluation import Evaluation, Score, evaluate, predict
+from rewardlearn.runs.config import Config
+from rewardlearn.runs.ensemble import Ensemble
+from rewardlearn.runs.evaluation import Evaluation
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model
 from rewardlearn.runs.sharing import build_task
@@ -41,14 +42,11 @@ class TrainedRun:
 
     def evaluate(self, split: str = "test") -> Evaluation:
         """Predict for one of the task's splits."""
-        contexts = self.task.contexts(check_split(split))
-        return evaluate([self.model.policy], self.task, contexts, self.config.evaluation)
+        return Ensemble([self]).evaluate(split)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
         """Predict for a file in the format of the task's splits, whose answers may be missing."""
-        contexts = self.task.read_questions(Path(path))
-        policies, settings = [self.model.policy], self.config.evaluation
-        return evaluate(policies, self.task, contexts, settings, method=predict)
+        return Ensemble([self]).evaluate_questions(path)
 
     def open_table(
         self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
@@ -96,37 +94,24 @@ def open_run(
     run_dir: str | Path, catalog: Catalog, data_path: str | Path | None = None
 ) -> TrainedRun:
     """Do what `load_run` does, with the parts of a ``catalog``."""
-    path = best_checkpoint(run_dir)
-    checkpoint = Checkpoint.read(path)
-    config = with_data_at(checkpoint.config, catalog, data_path)
+    path, checkpoint = read_best(run_dir, catalog, data_path)
+    config = checkpoint.config
     model = Model.restore(config, catalog, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
     return TrainedRun(config, RunFolder(path.parent.parent), build_task(config, catalog), model)
 
 
-def with_data_at(config: Config, catalog: Catalog, data_path: str | Path | None) -> Config:
-    """Point a stored config at data that has moved, if it has."""
+def read_best(
+    run_dir: str | Path, catalog: Catalog, data_path: str | Path | None
+) -> tuple[Path, Checkpoint]:
+    """Find and read a run's best checkpoint, pointing its config at data that has moved."""
+    path = best_checkpoint(run_dir)
+    checkpoint = Checkpoint.read(path)
     if data_path is None:
-        return config
-    if "data_path" not in catalog.parameters("task", config.task.name):
-        raise InputError(f"a data path is given, but task {config.task.name} reads no data")
-    return config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
-
-
-def score(
-    task: str | Task[Any],
-    predictions: str | Path,
-    *,
-    data_path: str | Path | None = None,
-    split: str | None = None,
-) -> Score:
-    """Judge a file of predictions in a benchmark's official format, by its official rules.
-
-    Without a ``split``, the task takes the one that the file fits.
-    """
-    if isinstance(task, str):
-        source = Path(data_path).expanduser() if data_path else None
-        task = Catalog().build("task", Part(name=task), seed=0, data_path=source)
-    assert isinstance(task, Task)
-    return Score.of(task.judge_predictions(Path(predictions), split and check_split(split)))
+        return path, checkpoint
+    task = checkpoint.config.task.name
+    if "data_path" not in catalog.parameters("task", task):
+        raise InputError(f"a data path is given, but task {task} reads no data")
+    moved = checkpoint.config.model_copy(update={"data_path": str(Path(data_path).expanduser())})
+    return path, replace(checkpoint, config=moved)

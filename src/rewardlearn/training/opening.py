@@ -4,10 +4,11 @@ import gc
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rewardlearn.files.atomic import write_atomically
+from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.claim import claimed
@@ -27,24 +28,29 @@ def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
     """Yield the run that ``config`` describes, with its buffers filled. Nothing is saved yet."""
     started, (ranks, device) = time.monotonic(), join(place)
     folder = RunFolder(ranks.from_first(lambda: Path(config.run_dir or default_run_dir(config))))
-    with claimed(folder) if ranks.is_first else nullcontext(), _long_lived_objects():
-        checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
-        if checkpoint:
-            advice = "Choose another run_dir; to go on from its weights, add init_from."
-            run = restore_run(checkpoint, config, catalog, folder.last, advice)
-            log.info(
-                "Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage
-            )
-        else:
-            run = new_run(config, catalog, folder)
-        run.ranks, run.started = ranks, started - run.progress.seconds
-        run.model.place(config.trainer, device)
-        if not checkpoint:
-            fill_run(run)
-        del checkpoint
-        gc.freeze()
-        gc.enable()
+    with ExitStack() as stack:
+        stack.callback(gc.unfreeze)
+        if ranks.is_first:
+            stack.enter_context(claimed(folder))
+        with making_long_lived_objects():
+            checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
+            if checkpoint:
+                run = _continued(checkpoint, config, catalog, folder)
+            else:
+                run = new_run(config, catalog, folder)
+            run.ranks, run.started = ranks, started - run.progress.seconds
+            run.model.place(config.trainer, device)
+            if not checkpoint:
+                fill_run(run)
+            del checkpoint
         yield run
+
+
+def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:
+    advice = "Choose another run_dir; to go on from its weights, add init_from."
+    run = restore_run(checkpoint, config, catalog, folder.last, advice)
+    log.info("Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage)
+    return run
 
 
 def _latest_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
@@ -63,15 +69,3 @@ def _latest_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
     folder.write_metrics(best.progress.history)
     write_atomically(folder.last, folder.best.read_bytes())
     return best
-
-
-@contextmanager
-def _long_lived_objects() -> Iterator[None]:
-    """Keep the garbage collector from walking a data set's millions of objects again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-        (gc.enable if was_enabled else gc.disable)()

@@ -11,8 +11,8 @@ from rewardlearn.runs.checkpoint import Checkpoint, Progress
 from rewardlearn.runs.config import Config
 from rewardlearn.runs.folder import RunFolder
 from rewardlearn.runs.model import Model, load_parameters, snapshot
-from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.run import Run
+from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.splits import empty_buffers
 from rewardlearn.runs.trained import best_checkpoint
 

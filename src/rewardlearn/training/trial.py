@@ -4,6 +4,7 @@ import logging
 import math
 import random
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
 import torch
@@ -108,14 +109,15 @@ class Trial:
 
     def __call__(self, parameters: Sequence[float], seed: int) -> float:
         """Return the metric after training under the reward with these flat ``parameters``."""
-        run, before = self._run, self._reward.vector()
+        run = self._run
         config = run.config.model_copy(update={"seed": seed})
         train = run.train.copy() if config.exploration.grow else run.train
         progress = Progress(stage=run.progress.stage)
         trial = replace(run, config=config, train=train, progress=progress, ranks=Ranks())
         objective = objective_of(config, run.catalog)
-        try:
-            self._reward.load(before.new_tensor(parameters))
+        with self._reward.restored(), ExitStack() as stack:
+            stack.callback(run.model.policy.load_state_dict, self._start)
+            self._reward.load(self._reward.vector().new_tensor(parameters))
             if not self._is_warm:
                 fresh = build_policy(config, run.catalog, run.model.vocabulary)
                 run.model.policy.load_state_dict(fresh.state_dict())
@@ -123,9 +125,6 @@ class Trial:
             if not math.isfinite(value := float(self._metric(trial, self._val))):
                 raise TrainingError(f"the metric is {value}")
             return value
-        finally:
-            self._reward.load(before)
-            run.model.policy.load_state_dict(self._start)
 
 
 class TrialStage(Stage):

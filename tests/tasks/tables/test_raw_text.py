@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rewardlearn.files.jsonl import DataFile
+from rewardlearn.files.data_file import DataFile
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.search import RandomSearch
 from rewardlearn.tasks.tables.text import fold

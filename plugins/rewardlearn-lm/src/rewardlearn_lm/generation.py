@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList
 
-from rewardlearn import choose
+from rewardlearn import draw_actions
 from rewardlearn_lm.tokens import Tokens, pad
 
 
@@ -19,7 +19,7 @@ class _Draw:
         self._columns = iter(noise.T)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Any:
-        token = choose(scores.log_softmax(-1), next(self._columns)[:, None])
+        token = draw_actions(scores.log_softmax(-1), next(self._columns)[:, None])
         return torch.full_like(scores, -torch.inf).scatter(1, token, 0.0)
 
 

@@ -109,7 +109,7 @@ class HFPolicy(Policy[Prompt]):
         stops = base.generation_config.eos_token_id
         stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])} - {None}
         self.tokens = Tokens(tokenizer, self.is_causal, stops, *lengths)
-        self.recomputes = gradient_checkpointing
+        self.gradient_checkpointing = gradient_checkpointing
         if gradient_checkpointing:
             recompute_layers(base)
         self.model = with_lora(base, lora_rank, lora_alpha, lora_targets) if lora_rank else base

@@ -16,7 +16,7 @@ from rewardlearn import (
     PolicyOutput,
     Trajectory,
     check_range,
-    choose,
+    draw_actions,
     uniform_noise,
 )
 from rewardlearn_scan.layers import Attention, GatedLayer
@@ -165,7 +165,7 @@ class GatedTransformerPolicy(Policy[Command]):
 
         def draw(rows: Sequence[_Row], log_prob: Tensor) -> list[_Step]:
             own = noise[[row.owner for row in rows], len(rows[0].prefix.actions), None]
-            return list(enumerate(choose(log_prob, own)[:, 0].tolist()))
+            return list(enumerate(draw_actions(log_prob, own)[:, 0].tolist()))
 
         ended = self._decode([each for each in contexts for _ in range(count)], draw)
         drawn = [only.trajectory for (only,) in ended]

@@ -35,29 +35,6 @@ MIN_WORD_COUNT = 5
 MIN_WORD_TABLES = 3
 
 
-def warm_started_search(steps: int, lr: float) -> dict[str, Any]:
-    """Give BoRL's defaults: a usual run of ``steps`` at ``lr``, which short trials then refine.
-
-    Randomness follows a stage's label, so ``train`` is exactly the ``mapo`` run of the same seed.
-    """
-    return {
-        "method": {"stages": ["train", "contrastive", "search", "refine"]},
-        "steps": steps // 8,
-        "optimizer": {"lr": lr / 4},
-        "stages": {
-            "train": {"weighting": "none", "steps": steps, "lr": lr},
-            "refine": {"name": "train"},
-            "search": {
-                "trials": 20,
-                "initial": 8,
-                "steps": min(100, steps // 8),
-                "contexts": 2000,
-                "seeds": 2,
-            },
-        },
-    }
-
-
 class Linker(Protocol):
     """Ties questions to one table's cells and headers. It never sees an answer."""
 

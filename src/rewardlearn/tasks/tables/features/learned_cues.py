@@ -67,8 +67,9 @@ class LearnedCueFeatures(FeatureSet[Question]):
         vocabulary = sorted(word for word, count in counts.items() if count >= MIN_COUNT)
         index = {word: i for i, word in enumerate(vocabulary)}
         ids = [[index[word] for word in each if word in index] for each in words]
-        ratios = _learn(_Buffers(solved), ids, len(index)) if index else []
-        self._ratios = dict(zip(vocabulary, ratios, strict=True))
+        self._ratios = {}
+        if index:
+            self._ratios.update(zip(index, _learn(_Buffers(solved), ids, len(index)), strict=True))
 
     def state(self) -> dict[str, Any]:
         """Give ``t / background`` for each word, under the operators' names."""

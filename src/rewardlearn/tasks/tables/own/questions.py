@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
-from rewardlearn.files.jsonl import DataFile, read_numbered_jsonl
+from rewardlearn.files.jsonl import read_records
 from rewardlearn.files.sheets import read_sheet
 from rewardlearn.tasks.tables.example import check_question
 from rewardlearn.tasks.tables.expression import Answer
@@ -45,7 +45,7 @@ def read_entries(path: Path) -> list[Entry]:
 
 def _records(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        yield from read_numbered_jsonl(DataFile(path))
+        yield from read_records(path)
         return
     sheet = read_sheet(path)
     names = [name.lower() for name in sheet.header]

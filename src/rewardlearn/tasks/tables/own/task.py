@@ -18,13 +18,13 @@ from rewardlearn.files.conventions import (
 )
 from rewardlearn.files.jsonl import json_line
 from rewardlearn.files.tables import read_table
+from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.own.questions import Entry, read_entries
 from rewardlearn.tasks.tables.own.splitting import assign_splits
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Table
-from rewardlearn.tasks.tables.task import warm_started_search
 from rewardlearn.tasks.tables.wtq.base import RawTableTask
 from rewardlearn.tasks.tables.wtq.matching import Item, canonical_spelling, read_item
 
@@ -47,10 +47,7 @@ class OwnTablesTask(RawTableTask):
         "optimizer": {"lr": 0.002, "decay": 0.6, "weight_decay": 0.05},
         "evaluation": {"every": 20},
     }
-    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        **RawTableTask.method_defaults,
-        "borl": {**RawTableTask.method_defaults["borl"], **warm_started_search(200, 0.002)},
-    }
+    method_defaults = by_method(200, 0.002)
 
     def __init__(
         self,

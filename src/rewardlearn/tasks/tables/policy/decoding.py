@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rewardlearn.core.policy import Hypothesis, Policy, PolicyOutput
-from rewardlearn.core.seeding import choose, uniform_noise
+from rewardlearn.core.seeding import draw_actions, uniform_noise
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.tasks.tables.policy.encoding import (
@@ -130,7 +130,7 @@ class GrammarPolicy(Policy[Question]):
 
         def extend(nodes: Sequence[Node], log_prob: Tensor) -> list[Node]:
             nonlocal draws_at
-            picks = choose(log_prob, noise[[n.question for n in nodes], len(nodes[0].path)])
+            picks = draw_actions(log_prob, noise[[n.question for n in nodes], len(nodes[0].path)])
             level, draws_below = [], []
             for at, (node, draws, row) in enumerate(
                 zip(nodes, draws_at, picks.tolist(), strict=True)

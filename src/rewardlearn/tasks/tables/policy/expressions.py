@@ -33,7 +33,7 @@ class TablePolicy(GrammarPolicy):
     ) -> None:
         super().__init__(vocabulary, embedding, hidden, 1, dropout)
         self.cell = nn.GRUCell(hidden, hidden)
-        self.query = nn.Linear(2 * hidden, hidden)
+        self.query = nn.Linear(3 * hidden, hidden)
         self.outcome = nn.Linear(OUTCOME_KINDS + OUTCOME_FLAGS, hidden, bias=False)
         self.dropout = nn.Dropout(dropout)
         outcome = torch.arange(OUTCOME_KINDS << OUTCOME_FLAGS)[:, None]
@@ -59,7 +59,8 @@ class TablePolicy(GrammarPolicy):
         return following
 
     def logits(self, reading: Reading, states: Tensor, choices: Choices) -> Tensor:
-        joined = torch.cat([states, reading.attend(states, choices)], dim=-1)
+        summary = reading.summary.index_select(0, choices.question)
+        joined = torch.cat([states, reading.attend(states, choices), summary], dim=-1)
         queries: Tensor = self.query(self.dropout(joined)).tanh()
         by_outcome = queries @ self.outcome.weight @ self.outcome_parts.T
         return reading.match(queries, choices) + by_outcome.gather(1, choices.outcome)

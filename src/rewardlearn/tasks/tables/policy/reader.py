@@ -85,7 +85,7 @@ class Reader(nn.Module):
         self.mention = nn.Linear(2 * hidden, hidden)
         self.codes = nn.Linear(CODES, hidden)
         self.symbol = nn.Linear(hidden, hidden)
-        self.summary = nn.Linear(hidden, hidden)
+        self.summary = nn.Linear(2 * hidden, hidden)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, batch: QuestionBatch) -> Reading:
@@ -105,7 +105,9 @@ class Reader(nn.Module):
         symbols = symbols.index_add_(0, batch.with_mention, mentions + agreement).tanh_()
 
         mean = tokens.masked_fill(padding[..., None], 0).sum(1) / (~padding).sum(1, keepdim=True)
-        summary = self.summary(mean).tanh()
+        # A maximum shows one cue word, such as "highest", however long the question is.
+        peak = tokens.masked_fill(padding[..., None], -1).max(1).values
+        summary = self.summary(torch.cat([mean, peak], dim=-1)).tanh()
         return Reading(
             tokens, padding, symbols, self.symbol, batch.first_symbol, batch.symbol_counts, summary
         )

@@ -40,6 +40,7 @@ class Choices:
     """What may be chosen at ``M`` nodes.
 
     Attributes:
+        question: ``[M]`` the question of each.
         counts: How many of the nodes each question has.
         by_question: ``[M]`` the nodes, sorted by their questions.
         back: ``[M]`` each node's place in that order.
@@ -48,6 +49,7 @@ class Choices:
         illegal: ``[M, width]`` the symbols that the grammar rules out.
     """
 
+    question: Tensor
     counts: list[int]
     by_question: Tensor
     back: Tensor
@@ -74,6 +76,7 @@ class Choices:
         back = by_question.argsort()
         slot = question * counts.max() + back - (counts.cumsum() - counts)[question]
         return cls(
+            _tensor(question, device),
             counts.tolist(),
             _tensor(by_question, device),
             _tensor(back, device),

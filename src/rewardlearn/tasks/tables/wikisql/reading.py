@@ -7,8 +7,9 @@ from itertools import count
 from typing import Any
 
 from rewardlearn.errors import InputError
+from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.grid import MAX_COLUMNS, MAX_ROWS
-from rewardlearn.files.jsonl import DataFile, Record, read_jsonl, require
+from rewardlearn.files.jsonl import Record, read_jsonl, require
 from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.expression import Answer

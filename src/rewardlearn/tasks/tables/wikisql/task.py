@@ -10,17 +10,19 @@ from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError
+from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.datasets import Dataset, open_dataset
 from rewardlearn.files.download import download, git_blob_id
-from rewardlearn.files.jsonl import DataFile, Record, read_jsonl
+from rewardlearn.files.jsonl import Record, read_jsonl
 from rewardlearn.files.sheets import Sheet
+from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.table import Table
-from rewardlearn.tasks.tables.task import TableTask, warm_started_search
+from rewardlearn.tasks.tables.task import TableTask
 from rewardlearn.tasks.tables.wikisql.guide import WikiSQLGuide
 from rewardlearn.tasks.tables.wikisql.linking import WikiSQLLinker
 from rewardlearn.tasks.tables.wikisql.queries import read_query, same_answer, write_query
@@ -53,17 +55,16 @@ class WikiSQLTask(TableTask):
 
     defaults: ClassVar[Mapping[str, Any]] = {
         "policy": "table",
-        "features": ["table_coverage", "table_cues"],
+        "features": ["table_coverage", "table_learned_cues"],
         "steps": 1600,
         "batch_size": 64,
         "entropy": 0.0,
         "optimizer": {"lr": 0.004, "decay": 0.5, "weight_decay": 0.01},
-        "meta": {"lr": 0.03, "every": 4, "batch_size": 64},
-        "evaluation": {"every": 400},
+        "meta": {"lr": 0.08, "every": 4, "batch_size": 64},
+        "exploration": {"grow": False},
+        "evaluation": {"every": 800},
     }
-    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "borl": warm_started_search(1600, 0.004)
-    }
+    method_defaults = by_method(1600, 0.004)
 
     def __init__(
         self, data_path: Path | None = None, search_width: int = 64, search_keep: int = 20
@@ -96,7 +97,7 @@ class WikiSQLTask(TableTask):
 
     def read_questions(self, path: Path) -> Sequence[Question]:
         """Read ``NAME.jsonl``, with the tables in ``NAME.tables.jsonl`` or else in the data set."""
-        read_jsonl(DataFile(path), bool)  # its faults come before any in looking for tables
+        read_jsonl(path, bool)  # its faults come before any in looking for tables
         files = [DataFile(path.with_suffix(".tables.jsonl"))]
         if not files[0].path.is_file():
             files = [self._dataset.file(f"{stem}.tables.jsonl") for stem in _STEMS.values()]
@@ -110,7 +111,7 @@ class WikiSQLTask(TableTask):
         return json.dumps({"query": write_query(context, trajectory)})
 
     def judge_predictions(self, path: Path, split: str | None) -> Sequence[bool]:
-        predictions = read_jsonl(DataFile(path), _prediction)
+        predictions = read_jsonl(path, _prediction)
         sizes = []
         for name in [split] if split else ["val", "test", "train"]:
             examples = self.read_split(name)

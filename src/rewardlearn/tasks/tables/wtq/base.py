@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.files.sheets import Sheet
+from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.table import Table, Value
-from rewardlearn.tasks.tables.task import TableTask, warm_started_search
+from rewardlearn.tasks.tables.task import TableTask
 from rewardlearn.tasks.tables.views import make_table
 from rewardlearn.tasks.tables.wtq.guide import WTQGuide
 from rewardlearn.tasks.tables.wtq.linking import WTQLinker
@@ -34,14 +35,9 @@ class RawTableTask(TableTask):
         "optimizer": {"lr": 0.003, "decay": 0.6, "weight_decay": 0.05},
         "meta": {"lr": 0.02, "every": 8, "batch_size": 32},
         "exploration": {"grow": False, "start_samples": 200},
-        "evaluation": {"every": 1000},
+        "evaluation": {"every": 1500},
     }
-    # After enumeration, samples find little but lucky programs, and cost a third of the time.
-    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        **{name: {"objective": {"name": "mapo", "samples": 0}} for name in ("mapo", "merl")},
-        "borl": {**warm_started_search(3000, 0.003), "objective": {"name": "mapo", "samples": 0}},
-        "mapox": {"objective": {"samples": 1}, "exploration": {"grow": True}},
-    }
+    method_defaults = by_method(3000, 0.003)
 
     def __init__(self, search_width: int, search_keep: int) -> None:
         super().__init__(Enumeration(self.guide, search_width, search_keep))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from rewardlearn.errors import InputError
+from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.grid import check_size
-from rewardlearn.files.jsonl import DataFile
 from rewardlearn.files.text import read_text
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.table import Table

@@ -7,7 +7,8 @@ wrong value or a wrong direction, and it flags a sound program that takes anothe
 import re
 
 from rewardlearn.errors import InputError
-from rewardlearn.files.jsonl import DataFile, Record, read_jsonl
+from rewardlearn.files.data_file import DataFile
+from rewardlearn.files.jsonl import Record, read_jsonl
 from rewardlearn.tasks.tables.expression import Program
 
 _STRING = re.compile(r"'[^']*'")

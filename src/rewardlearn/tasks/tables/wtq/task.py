@@ -13,9 +13,9 @@ from typing import Any, ClassVar
 from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError, check_range
+from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.datasets import Dataset, open_dataset
 from rewardlearn.files.download import download
-from rewardlearn.files.jsonl import DataFile
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.expression import Answer
 from rewardlearn.tasks.tables.question import Question

@@ -1,0 +1,14 @@
+"""The kinds of config key. The command line needs them before it has imported torch."""
+
+import re
+
+PARTS = ("task", "policy", "objective", "reward", "reward_optimizer")
+"""The keys that name one registered part, whose constructor's arguments stand under them."""
+
+PATHS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
+
+INCIDENTAL = re.compile(
+    r"run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+    r"|policy\.(micro_batch_size|gradient_checkpointing)"
+)
+"""The keys that say where and on what a run is carried out, and not what it is."""

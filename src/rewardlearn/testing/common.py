@@ -1,0 +1,51 @@
+"""What the checks share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rewardlearn.core.task import Context, Task, Trajectory
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.runs.config import Part
+
+_CONTEXTS = 4
+
+
+def as_task(task: Task[Any] | str) -> Task[Any]:
+    """Build a task that is given by name."""
+    built: Task[Any] = Catalog().build("task", Part(name=task)) if isinstance(task, str) else task
+    return built
+
+
+def some_successes(task: Task[Any]) -> list[tuple[Context, Sequence[Trajectory]]]:
+    """Give the first few training contexts with their successes, by search or else gold."""
+    contexts = task.contexts("train")[:_CONTEXTS]
+    found = task.search(contexts)
+    if found is None:
+        found = [[] if (gold := task.gold(context)) is None else [gold] for context in contexts]
+    return [(context, some) for context, some in zip(contexts, found, strict=True) if some]
+
+
+def check_vector(name: str, values: Tensor, count: int) -> None:
+    """Require ``count`` finite values."""
+    require(values.shape == (count,), f"{name} has shape {tuple(values.shape)}, not ({count},)")
+    require(values.isfinite().all(), f"{name} is not finite")
+
+
+def check_gradient(name: str, output: Tensor, inputs: Sequence[Tensor]) -> None:
+    """Require a finite gradient that is not zero."""
+    inputs = [each for each in inputs if each.requires_grad]
+    require(output.requires_grad and bool(inputs), f"no gradient reaches {name}")
+    gradients = torch.autograd.grad(output, inputs, materialize_grads=True)
+    require(
+        all(each.isfinite().all() for each in gradients), f"the gradient of {name} is not finite"
+    )
+    require(any(each.any() for each in gradients), f"no gradient reaches {name}")
+
+
+def require(condition: Any, message: str) -> None:
+    """Assert, even under ``python -O``."""
+    if not condition:
+        raise AssertionError(message)
