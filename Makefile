@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: run install test lint format
+.PHONY: run install test lint format results
 
 run: install
 	$(BIN)/rewardlearn train
@@ -19,6 +19,11 @@ install: .venv/installed
 
 test: lint
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# make results WIKISQL=PATH WTQ=PATH. A data set that is not given is downloaded.
+results: install
+	$(BIN)/python -m benchmarks.results $(if $(WIKISQL),--wikisql "$(WIKISQL)") \
+		$(if $(WTQ),--wtq "$(WTQ)") $(OPTIONS)
 
 lint: install
 	$(BIN)/ruff check .

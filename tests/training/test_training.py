@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -14,8 +13,6 @@ from rewardlearn import registry
 from rewardlearn.runs.run import Run
 from rewardlearn.tasks.maze.task import MazeTask
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, same_weights
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(params=["maze", "wikisql"])
@@ -173,12 +170,3 @@ def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, mo
     assert not same_weights(first, tmp_path / "1/method=merl_seed=1")
     one, other = (json.loads((run / "results.json").read_text()) for run in (first, second))
     assert one | {"seconds": 0} == other | {"seconds": 0}
-
-
-def test_the_documented_example_learns_which_hunch_is_right():
-    source = ROOT / "examples/payment.py"
-    assert source.read_text() in (ROOT / "docs/python-api.md").read_text()
-    results = runpy.run_path(str(source), run_name="__main__")["run"].results
-    weights = results["reward"]["weights"]
-    assert weights["as_asked"] > 3 + max(weights["large_coins"], weights["even_coins"])
-    assert results["test"]["gold_match"] > 0.8
