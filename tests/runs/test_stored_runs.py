@@ -120,3 +120,11 @@ def test_reward_from_takes_the_reward_and_not_the_policy():
         rewardlearn.train(task=TINY_MAZE, method="mml", reward_from="source")
     with pytest.raises(rewardlearn.InputError, match="no weight for any of this run's features"):
         rewardlearn.train(**plain, features=["noise"], reward="linear", reward_from="source")
+
+
+def test_reward_from_takes_a_hidden_layer_too():
+    settings = {"task": TINY_MAZE, "reward": "mlp", "contrastive": False}
+    source = rewardlearn.train(**settings, steps=4, run_dir="source").model.reward
+    heir = rewardlearn.train(**settings, steps=0, seed=1, reward_from="source").model.reward
+    assert source.output.any()
+    torch.testing.assert_close(heir.state_dict(), source.state_dict())

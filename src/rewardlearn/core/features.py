@@ -58,6 +58,7 @@ class Featurizer:
             raise InputError(f"features: the name {repeated[0]!r} is given to two features")
         self.mean: Rows = np.zeros(len(self.names), np.float32)
         self.scale: Rows = np.ones(len(self.names), np.float32)
+        self.is_loaded = False
 
     def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
         """Return the ``[len(trajectories), len(names)]`` features, standardised."""
@@ -76,6 +77,13 @@ class Featurizer:
             deviation = np.nanstd(rows, 0)
             self.mean = np.where(unbounded, np.nanmean(rows, 0), 0).astype(np.float32)
             self.scale = np.where(unbounded & (deviation > 0), deviation, 1).astype(np.float32)
+
+    def load(self, states: Sequence[Mapping[str, Any]], mean: ArrayLike, scale: ArrayLike) -> None:
+        """Take over an earlier fit, in place of `fit`."""
+        for features, state in zip(self.sets, states, strict=True):
+            features.load_state(state)
+        self.mean, self.scale = np.array(mean, np.float32), np.array(scale, np.float32)
+        self.is_loaded = True
 
     def _raw(self, context: Context, trajectories: Sequence[Trajectory]) -> Rows:
         if not trajectories or not self.sets:

@@ -1,12 +1,11 @@
 """What a run learns: a policy, and a reward over features."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -121,10 +120,27 @@ class Model:
         load_parameters(self.policy, state["policy"], source)
         if self.reward:
             load_parameters(self.reward, state["reward"], source)
-        self.featurizer.mean = np.array(state["feature_mean"], np.float32)
-        self.featurizer.scale = np.array(state["feature_scale"], np.float32)
-        for features, learned in zip(self.featurizer.sets, state["feature_states"], strict=True):
-            features.load_state(learned)
+        self._load_features(state)
+
+    def inherit_reward(self, state: dict[str, Any]) -> None:
+        """Take another model's reward: whole if it is of the same shape, and else by name.
+
+        Over the same features, what those have learned comes too, since the weights depend on it.
+        """
+        if not self.reward:
+            return
+        self.reward.load_weights(state["reward_weights"])
+        if state["feature_names"] == list(self.featurizer.names):
+            self._load_features(state)
+            if _shapes(state["reward"]) == _shapes(self.reward.state_dict()):
+                self.reward.load_state_dict(state["reward"])
+
+    def _load_features(self, state: dict[str, Any]) -> None:
+        self.featurizer.load(state["feature_states"], state["feature_mean"], state["feature_scale"])
+
+
+def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in state.items()}
 
 
 def _score(reward: Reward | None, rows: Tensor) -> Tensor:

@@ -34,7 +34,8 @@ def fill_run(run: Run) -> None:
         if not any(buffers):
             raise InputError(_no_success(config, split, len(buffers)))
         log.info(describe_buffers(split, buffers.statistics()))
-    model.featurizer.fit([(buffer.context, buffer.trajectories) for buffer in train])
+    if not model.featurizer.is_loaded:
+        model.featurizer.fit([(buffer.context, buffer.trajectories) for buffer in train])
     is_fixed_linear = config.weighting == "linear" and not config.meta.enabled
     score = model.host_scorer()
     if is_fixed_linear and not any(score(buffer.features()).any() for buffer in train):

@@ -41,15 +41,14 @@ def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
         raise InputError(
             f"{path} has another architecture. To match it, add policy={theirs.name} {overrides}"
         ) from error
-    if model.reward:
-        model.reward.load_weights(state["reward_weights"])
+    model.inherit_reward(state)
     return model
 
 
 def _take_reward(model: Model, path: Path) -> None:
     if not model.reward:
         raise InputError("reward_from is set, but under weighting=none the run has no reward")
-    weights = Checkpoint.read(path).model["reward_weights"]
-    if weights.keys().isdisjoint(model.reward.weights().keys() - {BIAS}):
+    state = Checkpoint.read(path).model
+    if state["reward_weights"].keys().isdisjoint(model.reward.weights().keys() - {BIAS}):
         raise InputError(f"reward_from: {path} has no weight for any of this run's features")
-    model.reward.load_weights(weights)
+    model.inherit_reward(state)

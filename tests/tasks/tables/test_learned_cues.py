@@ -62,15 +62,19 @@ def test_with_no_word_that_recurs_the_plain_operators_lead(task):
     assert programs[np.sum(features(question, programs), 1).argmax()][-1].operator == "hop"
 
 
-def test_what_was_learned_is_stored_with_the_run(task, tmp_path):
-    trained = rewardlearn.train(
-        task="wikisql",
-        data_path=tmp_path,
-        features=["table_learned_cues"],
-        contrastive=False,
-        steps=0,
-    )
-    opened = rewardlearn.load_run(trained.folder.path)
-    example, unfitted = examples(task, "val")[0], LearnedCueFeatures()
-    assert np.array_equal(opened.model.featurizer(*example), trained.model.featurizer(*example))
-    assert not np.allclose(opened.model.featurizer(*example), unfitted(*example), atol=0.1)
+def test_with_no_success_every_word_is_unknown(task):
+    features, example = LearnedCueFeatures(), examples(task, "val")[0]
+    features.fit([(example[0], [])])
+    assert features(*example) == LearnedCueFeatures()(*example)
+
+
+def test_what_was_learned_is_stored_with_the_run_and_goes_with_its_reward(task, wikisql_dir):
+    settings = {"features": ["table_learned_cues"], "contrastive": False, "steps": 0}
+    trained = rewardlearn.train(task=task, run_dir="run", **settings)
+    opened = rewardlearn.load_run("run", objects=[task])
+    heir = rewardlearn.train(task="wikisql", data_path=wikisql_dir, reward_from="run", **settings)
+    example = examples(task, "val")[0]
+    learned = trained.model.featurizer(*example)
+    assert np.array_equal(opened.model.featurizer(*example), learned)
+    assert np.array_equal(heir.model.featurizer(*example), learned)
+    assert not np.allclose(learned, LearnedCueFeatures()(*example), atol=0.1)

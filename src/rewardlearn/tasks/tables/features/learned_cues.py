@@ -61,7 +61,7 @@ class LearnedCueFeatures(FeatureSet[Question]):
 
     def fit(self, examples: Examples[Question]) -> None:
         solved = [example for example in examples if example[1]]
-        solved = solved[:: math.ceil(len(solved) / MAX_QUESTIONS)]
+        solved = solved[:: math.ceil(len(solved) / MAX_QUESTIONS) or 1]
         words = [_free_words(question) for question, _ in solved]
         counts = Counter(word for each in words for word in each)
         vocabulary = sorted(word for word, count in counts.items() if count >= MIN_COUNT)
@@ -77,6 +77,7 @@ class LearnedCueFeatures(FeatureSet[Question]):
         return {"operators": list(_MARKED), "ratios": ratios}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
+        self._ratios = {}
         for word, row in state["ratios"].items():
             by_name = dict(zip(state["operators"], row, strict=True))
             self._ratios[word] = np.array([by_name.get(name, 1.0) for name in _MARKED])
