@@ -15,7 +15,7 @@ from rewardlearn.files.sheets import Sheet
 from rewardlearn.files.tables import read_table
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import Example, check_question, digest
-from rewardlearn.tasks.tables.expression import Answer, Expression, Program
+from rewardlearn.tasks.tables.expression import Answer, Expression
 from rewardlearn.tasks.tables.language import execute
 from rewardlearn.tasks.tables.notation import explain_program, format_program
 from rewardlearn.tasks.tables.parsing import parse_program
@@ -50,8 +50,8 @@ class TableTask(Task[Question]):
     def __init__(self, enumeration: Enumeration) -> None:
         self._enumeration = enumeration
         self._splits: dict[str, Sequence[Question]] = {}
-        self._answers: dict[str, Answer | None] = {}
-        self._golds: dict[str, Program | None] = {}
+        # Not by id: a user's file of questions may repeat those of a split.
+        self._sources: dict[Question, Example] = {}
         self._fingerprints: dict[str, str] = {}
         self._enumerated: dict[Question, Sequence[Trajectory]] = {}
 
@@ -81,17 +81,20 @@ class TableTask(Task[Question]):
         by_table: dict[Table, list[Example]] = defaultdict(list)
         for example in examples:
             by_table[example.table].append(example)
-            self._answers[example.id], self._golds[example.id] = example.answer, example.gold
         questions: dict[str, Question] = {}
         for table, group in track(by_table.items(), "link tables", len(by_table)):
             linker = self.linker(table)
             questions |= {example.id: linker.link(example.id, example.text) for example in group}
+        self._sources |= {questions[example.id]: example for example in examples}
         return [questions[example.id] for example in examples]
+
+    def _target(self, question: Question) -> Answer | None:
+        return self._sources[question].answer
 
     def fingerprint(self, split: str) -> str:
         if split not in self._fingerprints:
             questions = self.contexts(split)
-            self._fingerprints[split] = digest(questions, [self._answers[q.id] for q in questions])
+            self._fingerprints[split] = digest(questions, [self._target(q) for q in questions])
         return self._fingerprints[split]
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
@@ -119,17 +122,17 @@ class TableTask(Task[Question]):
         return [t for i, t in enumerate(context.tokens) if i not in linked and is_content_word(t)]
 
     def verify(self, context: Question, trajectory: Trajectory) -> bool:
-        answer = self._answers[context.id]
+        answer = self._target(context)
         if answer is None or not context.space.allows(trajectory):
             return False
         return self.verifier(answer)(execute(context.table, trajectory))
 
     def has_answer(self, context: Question) -> bool:
-        return self._answers[context.id] is not None
+        return self._target(context) is not None
 
     def is_informative(self, context: Question) -> bool:
         """An empty answer teaches nothing: almost any wrong condition gives it."""
-        return any(cell is not None for cell in self._answers[context.id] or ())
+        return any(cell is not None for cell in self._target(context) or ())
 
     def search(self, contexts: Sequence[Question]) -> Sequence[Sequence[Trajectory]]:
         if new := [context for context in contexts if context not in self._enumerated]:
@@ -144,13 +147,13 @@ class TableTask(Task[Question]):
     def _search(
         self, contexts: Sequence[Question], method: Enumeration | RandomSearch
     ) -> Sequence[Sequence[Trajectory]]:
-        return search_all(contexts, [self._answers[c.id] or () for c in contexts], method)
+        return search_all(contexts, [self._target(c) or () for c in contexts], method)
 
     def failures(
         self, context: Question, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory]:
         """Make near misses: successes with one expression replaced, added or dropped."""
-        space, accepts = context.space, self.verifier(self._answers[context.id] or ())
+        space, accepts = context.space, self.verifier(self._target(context) or ())
         positions = space.positions()
         found: dict[Trajectory, None] = {}
         for _ in range(8 * count):
@@ -167,7 +170,7 @@ class TableTask(Task[Question]):
 
     def gold(self, context: Question) -> Trajectory | None:
         """Give the gold program with its filters, whose order is free, in the grammar's order."""
-        if (gold := self._golds[context.id]) is None:
+        if (gold := self._sources[context].gold) is None:
             return None
         positions = context.space.positions()
         return (*sorted(gold[:-1], key=lambda expression: positions.get(expression, -1)), gold[-1])
@@ -178,7 +181,7 @@ class TableTask(Task[Question]):
         reordered = {table: with_columns_shuffled(table, rng) for table in tables}
         changed = self.adopt(
             [
-                Example(f"reordered {q.id}", q.text, reordered[q.table], self._answers[q.id], None)
+                Example(f"reordered {q.id}", q.text, reordered[q.table], self._target(q), None)
                 for q in contexts
             ]
         )
