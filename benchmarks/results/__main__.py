@@ -10,10 +10,11 @@ from benchmarks.results.running import Study
 from benchmarks.results.tables import write_tables
 
 ROOT = Path(__file__).resolve().parents[2]
+PAGES = ("docs/results.md", "README.md")
 
 
 def main() -> None:
-    """Finish the runs, then write the tables and the figure from all that have finished."""
+    """Finish the runs, then write each table, and the figure, that has all of its runs."""
     parser = argparse.ArgumentParser("python -m benchmarks.results", description=__doc__)
     for task in plan.TABLE_TASKS:
         parser.add_argument(f"--{task}", type=Path, metavar="PATH", help="default: download it")
@@ -30,15 +31,16 @@ def main() -> None:
     if not jobs:
         parser.error(f"no run's folder has {options.only!r}; one is {plan.jobs()[0].folder}")
     study = Study(options.out.resolve(), data)
+    if stale := study.stale(plan.jobs()):
+        sys.exit("\n".join(["Remove these folders, or choose another --out:", *stale]))
     study.run_all(jobs, options.workers)
 
-    if unfinished := [job.folder for job in jobs if not study.is_done(job)]:
-        print(f"{len(unfinished)} of {len(jobs)} runs are unfinished", file=sys.stderr)
-        if options.workers:
-            sys.exit(1)
-    for page in ("docs/results.md", "README.md"):
-        write_tables(study, ROOT / page)
-    draw_figure(study, ROOT / "docs/exploration.png")
+    left = [name for page in PAGES for name in write_tables(study, ROOT / page)]
+    left += [] if draw_figure(study, ROOT / "docs/exploration.png") else ["the figure"]
+    if left:
+        print(f"Left as they were, for lack of runs: {', '.join(left)}", file=sys.stderr)
+    if options.workers and (unfinished := [job.folder for job in jobs if not study.is_done(job)]):
+        sys.exit(f"{len(unfinished)} of {len(jobs)} runs are unfinished, such as {unfinished[0]}")
 
 
 if __name__ == "__main__":

@@ -10,20 +10,24 @@ from rewardlearn.runs.details import Details
 from rewardlearn.runs.folder import RunFolder
 
 TITLES = {"wikisql": "WikiSQL", "wtq": "WikiTableQuestions"}
+METHODS = ("iml", "mapo")
 
 
-def draw_figure(study: Study, path: Path) -> None:
-    """Plot the runs that have finished; with none, leave the file as it is."""
+def draw_figure(study: Study, path: Path) -> bool:
+    """Write the figure if all of its runs have finished, and say whether they have."""
+    if not all(study.is_done(plan.sampling(task, m)) for task in TITLES for m in METHODS):
+        return False
     figure = Figure((9, 3.4), layout="constrained")
     panels = figure.subplots(1, len(TITLES), sharey=True)
     for axes, (task, title) in zip(panels, TITLES.items(), strict=True):
         axes.set(title=title, xlabel="k", ylim=(0, 1))
+        axes.xaxis.get_major_locator().set_params(integer=True)
         axes.spines[["top", "right"]].set_visible(False)
-        for method in ("iml", "mapo"):
-            if study.is_done(job := plan.sampling(task, method)):
-                shares = Details.read(RunFolder(study.path(job)).details).shares_with_at_least()
-                axes.plot(range(1, len(shares) + 1), shares, marker=".", label=method.upper())
-                axes.legend(frameon=False)
+        for method in METHODS:
+            folder = RunFolder(study.path(plan.sampling(task, method)))
+            shares = Details.read(folder.details).shares_with_at_least()
+            axes.plot(range(1, len(shares) + 1), shares, marker=".", label=method.upper())
+        axes.legend(frameon=False)
     panels[0].set_ylabel("Share of training questions\nwith at least k successes")
-    if any(axes.lines for axes in panels):
-        figure.savefig(path, dpi=110)
+    figure.savefig(path, dpi=110)
+    return True

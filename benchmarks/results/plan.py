@@ -7,6 +7,8 @@ SEEDS = {"maze": 5, "wikisql": 3, "wtq": 3}
 METHODS = ("iml", "mml", "hard_em", "mapo", "mapox", "frozen", "merl", "borl", "oracle")
 BASELINE = "mapo"
 TABLE_TASKS = ("wikisql", "wtq")
+OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_learned_cues")}
+"""The cue words that are not a task's default."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,18 @@ class Job:
         """Where it is saved, under the study's folder."""
         return f"{self.task}/{self.name}-{self.seed}"
 
+    @property
+    def needs(self) -> Sequence["Job"]:
+        """The runs that must finish first."""
+        return [source for _, source in self.sources]
+
 
 @dataclass(frozen=True)
 class Vote:
-    """A ``rewardlearn evaluate`` of several runs."""
+    """A ``rewardlearn evaluate`` of the runs that it ``needs``."""
 
     folder: str
-    voters: Sequence[Job]
+    needs: Sequence[Job]
 
 
 def method_job(task: str, method: str, seed: int) -> Job:
@@ -74,27 +81,23 @@ def sampling(task: str, method: str) -> Job:
     return Job(task, f"sampling-{method}", overrides + " objective.samples=1" * (method == "mapo"))
 
 
-def ablations() -> dict[str, list[Job]]:
-    """Give each ablation's run on each of `TABLE_TASKS`."""
-
-    def on_both(name: str, overrides: str) -> list[Job]:
-        return [Job(task, name, overrides) for task in TABLE_TASKS]
-
-    def with_cues(task: str, cues: str) -> Job:
-        return Job(task, cues, f"method=merl features=[table_coverage,{cues}]")
-
-    merl = {task: method_job(task, "merl", 0) for task in TABLE_TASKS}
+def ablations(task: str) -> dict[str, Job]:
+    """Give a table task's ablations, some of which are runs of the comparison."""
+    mapo, frozen, merl = (method_job(task, method, 0) for method in (BASELINE, "frozen", "merl"))
+    kind, cues = OTHER_CUES[task]
     paper = "contrastive=false weighting=linear reward.init=1 meta.loss=prob"
     return {
-        "No reward": on_both(BASELINE, f"method={BASELINE}"),
-        "The paper's MeRL alone": on_both(
-            "paper", f"method=merl {paper} features=[table_coverage]"
+        "No reward": mapo,
+        "The paper's MeRL": Job(task, "paper", f"method=merl {paper} features=[table_coverage]"),
+        "The meta-gradient alone": Job(task, "meta", "method=merl contrastive=false"),
+        "The contrastive start alone": frozen,
+        "Both": merl,
+        "Both, with no cue words": Job(task, "no_cues", "method=merl features=[table_coverage]"),
+        f"Both, with {kind} cue words": Job(
+            task, cues, f"method=merl features=[table_coverage,{cues}]"
         ),
-        "The contrastive start alone": on_both("frozen", "method=frozen"),
-        "Both, with listed cue words": [with_cues("wikisql", "table_cues"), merl["wtq"]],
-        "Both, with learned cue words": [merl["wikisql"], with_cues("wtq", "table_learned_cues")],
-        "No reward, and sampling": [sampling(task, BASELINE) for task in TABLE_TASKS],
-        "No reward, and the paper's policy": on_both("nsm", f"method={BASELINE} policy=nsm"),
+        "No reward, and sampling": sampling(task, BASELINE),
+        "No reward, and the paper's policy": Job(task, "nsm", f"method={BASELINE} policy=nsm"),
     }
 
 
@@ -107,7 +110,8 @@ def ensemble() -> Vote:
 def jobs() -> list[Job | Vote]:
     """List all that is to be run. One task's runs stand together, so as to share its data."""
     runs = [job for task in SEEDS for arm in comparison(task).values() for job in arm]
-    runs += [job for arm in [*meta_alone(), *ablations().values()] for job in arm]
+    runs += [job for arm in meta_alone() for job in arm]
+    runs += [job for task in TABLE_TASKS for job in ablations(task).values()]
     runs += [sampling(task, "iml") for task in TABLE_TASKS]
     runs.sort(key=lambda job: list(SEEDS).index(job.task))
-    return [*dict.fromkeys([*runs, *ensemble().voters]), ensemble()]
+    return [*dict.fromkeys([*runs, *ensemble().needs]), ensemble()]

@@ -3,11 +3,13 @@
 import json
 import re
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.results import plan
-from benchmarks.results.plan import Job
+from benchmarks.results.plan import Job, Vote
 from benchmarks.results.running import Study
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.reports.comparison import Estimate
@@ -16,35 +18,54 @@ from rewardlearn.reports.loading import Results
 Figures = Mapping[int, Mapping[str, float]]
 """An arm's figures, by seed and name."""
 
-ACCURACY, GOLD = "test accuracy", "test gold_match"
+VAL, ACCURACY, GOLD = "val accuracy", "test accuracy", "test gold_match"
 
 _BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>\w+) -->\n).*?(?P<end><!-- end -->)", re.S)
 
 
-def write_tables(study: Study, page: Path) -> None:
-    """Replace what stands between each ``<!-- table: NAME -->`` and the next ``<!-- end -->``."""
-    tables = {task: _comparison(study, task) for task in plan.SEEDS}
-    tables |= {
-        "headline": _headline(study),
-        "meta_alone": _meta_alone(study),
-        "ablations": _ablations(study),
-        "ensemble": _ensemble(study),
-    }
-    text = page.read_text(encoding="utf-8")
-    write_atomically(page, _BLOCK.sub(lambda m: f"{m['start']}{tables[m['name']]}{m['end']}", text))
+class _UnfinishedError(Exception):
+    """A table lacks one of its runs."""
 
 
-def _figures(study: Study, jobs: Iterable[Job]) -> Figures:
-    """Read the runs that have finished. A run's time includes that of the policy it starts from."""
-    figures = {}
-    for job in filter(study.is_done, jobs):
-        results = Results.read(study.results(job))
-        earlier = [
-            Results.read(study.results(run)) for key, run in job.sources if key == "init_from"
-        ]
-        seconds = sum(each.seconds for each in [results, *earlier])
-        figures[job.seed] = results.figures() | {"seconds": seconds}
-    return figures
+def write_tables(study: Study, page: Path) -> list[str]:
+    """Replace what stands between each ``<!-- table: NAME -->`` and the next ``<!-- end -->``.
+
+    Returns:
+        The names of the tables that were left alone, because a run of theirs has not finished.
+    """
+    tables = {"headline": _headline, "meta_alone": _meta_alone, "ensemble": _ensemble}
+    tables |= {task: partial(_comparison, task=task) for task in plan.SEEDS}
+    tables |= {f"{task}_ablations": partial(_ablations, task=task) for task in plan.TABLE_TASKS}
+    left = []
+
+    def rewritten(block: re.Match[str]) -> str:
+        try:
+            return f"{block['start']}{tables[block['name']](study)}{block['end']}"
+        except _UnfinishedError:
+            left.append(block["name"])
+            return block[0]
+
+    write_atomically(page, _BLOCK.sub(rewritten, page.read_text(encoding="utf-8")))
+    return left
+
+
+def _finished(study: Study, job: Job | Vote) -> Path:
+    if not study.is_done(job):
+        raise _UnfinishedError
+    return study.results(job)
+
+
+def _arms(study: Study, arms: Mapping[str, Sequence[Job]]) -> dict[str, Figures]:
+    """Read runs that are to be compared, and so must be of the same data."""
+    results = {job: Results.read(_finished(study, job)) for arm in arms.values() for job in arm}
+    if len(by_data := {each.data: job.folder for job, each in results.items()}) > 1:
+        sys.exit(f"{' and '.join(by_data.values())} ran on different data. Remove the older runs.")
+
+    def figures(job: Job) -> dict[str, float]:
+        start = [run for key, run in job.sources if key == "init_from"]
+        return results[job].figures() | {"seconds": sum(results[r].seconds for r in [job, *start])}
+
+    return {label: {job.seed: figures(job) for job in arm} for label, arm in arms.items()}
 
 
 def _mean(arm: Figures, name: str, *, interval: bool = True) -> str:
@@ -64,42 +85,40 @@ def _cell(values: Sequence[float], sign: str, interval: bool) -> str:
     return f"{estimate.mean:{sign}.3f}{margin}"
 
 
-def _seconds(arm: Figures) -> str:
-    return f"{statistics.median(each['seconds'] for each in arm.values()):.0f}" if arm else ""
-
-
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Leave out a column that is empty, and say so of a row that is."""
-    kept = [i for i in range(len(header)) if i < 2 or any(row[i] for row in rows)]
-    rows = [row if any(row[1:]) else [row[0], "not run", *row[2:]] for row in rows]
+    """Leave out a column that is empty."""
+    kept = [i for i in range(len(header)) if any(row[i] for row in rows)]
     lines = [f"| {' | '.join(row[i] for i in kept)} |\n" for row in [header, *rows]]
     return "".join([lines[0], "|---" * len(kept) + "|\n", *lines[1:]])
 
 
 def _comparison(study: Study, task: str) -> str:
-    arms = {method: _figures(study, jobs) for method, jobs in plan.comparison(task).items()}
+    arms = _arms(study, plan.comparison(task))
     baseline, versus = arms[plan.BASELINE], f"Less `{plan.BASELINE}`"
-    header = ["`method`", "Seeds", "Test accuracy", versus, "Test `gold_match`", versus, "Seconds"]
+    header = ["`method`", "Test accuracy", versus, "Test `gold_match`", versus, "Seconds"]
     rows = [
         [
             f"`{method}`",
-            str(len(arm) or ""),
             *(_mean(arm, ACCURACY), _difference(arm, baseline, ACCURACY)),
             *(_mean(arm, GOLD), _difference(arm, baseline, GOLD)),
-            _seconds(arm),
+            f"{statistics.median(each['seconds'] for each in arm.values()):.0f}",
         ]
         for method, arm in arms.items()
     ]
-    gains = {
-        label: _difference(arms["merl"], arms["frozen"], name)
+    gains = [
+        f"{gain} in {label}"
         for label, name in [("accuracy", ACCURACY), ("`gold_match`", GOLD)]
-    }
-    own = " and ".join(f"{gain} in {label}" for label, gain in gains.items() if gain)
-    return _markdown(header, rows) + f"\n`merl` less `frozen` is {own}.\n" * bool(own)
+        if (gain := _difference(arms["merl"], arms["frozen"], name))
+    ]
+    searched = Results.read(study.results(plan.method_job(task, "borl", 0))).seconds
+    return (
+        f"{_markdown(header, rows)}\nOver {len(baseline)} seeds, `merl` less `frozen` is "
+        f"{' and '.join(gains)}. BoRL's run with the search took {searched:.0f} s.\n"
+    )
 
 
 def _headline(study: Study) -> str:
-    methods = (plan.BASELINE, "frozen", "merl", "oracle")
+    methods = (plan.BASELINE, "mml", "frozen", "merl", "oracle")
     rows = []
     for label, task, name in [
         ("Maze", "maze", ACCURACY),
@@ -107,35 +126,34 @@ def _headline(study: Study) -> str:
         ("WikiSQL, right query", "wikisql", GOLD),
         ("WikiTableQuestions", "wtq", ACCURACY),
     ]:
-        arms = (_figures(study, plan.comparison(task).get(method, [])) for method in methods)
-        rows.append([label, *(_mean(arm, name, interval=False) for arm in arms)])
+        arms = _arms(study, {method: plan.comparison(task).get(method, []) for method in methods})
+        rows.append([label, *(_mean(arm, name, interval=False) for arm in arms.values())])
     return _markdown(["Test accuracy", *(f"`{method}`" for method in methods)], rows)
 
 
 def _meta_alone(study: Study) -> str:
-    arms = {f"`{jobs[0].overrides}`": _figures(study, jobs) for jobs in plan.meta_alone()}
+    arms = _arms(study, {f"`{jobs[0].overrides}`": jobs for jobs in plan.meta_alone()})
+    rows = [[label, _mean(arm, ACCURACY), _mean(arm, "gold_at_1")] for label, arm in arms.items()]
+    return _markdown(["Overrides", "Test accuracy", "`gold_at_1`"], rows)
+
+
+def _ablations(study: Study, task: str) -> str:
+    jobs = plan.ablations(task)
+    arms = _arms(study, {label: [job] for label, job in jobs.items()})
     rows = [
-        [label, str(len(arm) or ""), _mean(arm, ACCURACY), _mean(arm, "gold_at_1")]
+        [label, f"`{jobs[label].overrides}`", *(_mean(arm, n) for n in (VAL, ACCURACY, GOLD))]
         for label, arm in arms.items()
     ]
-    return _markdown(["Overrides", "Seeds", "Test accuracy", "`gold_at_1`"], rows)
-
-
-def _ablations(study: Study) -> str:
-    rows = []
-    for label, (wikisql, wtq) in plan.ablations().items():
-        first, second = _figures(study, [wikisql]), _figures(study, [wtq])
-        name = f"{label}: `{max(wikisql.overrides, wtq.overrides, key=len)}`"
-        rows.append([name, _mean(first, ACCURACY), _mean(first, GOLD), _mean(second, ACCURACY)])
-    return _markdown(["Run", "WikiSQL", "Its `gold_match`", "WikiTableQuestions"], rows)
+    header = ["Run", f"`task={task}` with", "Val accuracy", "Test accuracy", "Test `gold_match`"]
+    return _markdown(header, rows)
 
 
 def _ensemble(study: Study) -> str:
-    vote = plan.ensemble()
-    arms = {f"`{job.overrides} seed={job.seed}`": _figures(study, [job]) for job in vote.voters}
-    rows = [
-        [label, _mean(arm, "val accuracy"), _mean(arm, ACCURACY)] for label, arm in arms.items()
-    ]
-    score = json.loads(study.results(vote).read_bytes()) if study.is_done(vote) else None
-    rows.append(["Their vote", "", f"{score['accuracy']:.3f}" if score else ""])
+    vote, rows = plan.ensemble(), []
+    for job in vote.needs:
+        figures = Results.read(_finished(study, job)).figures()
+        label = f"`{job.overrides} seed={job.seed}`"
+        rows.append([label, f"{figures[VAL]:.3f}", f"{figures[ACCURACY]:.3f}"])
+    accuracy = json.loads(_finished(study, vote).read_bytes())["accuracy"]
+    rows.append(["Their vote", "", f"{accuracy:.3f}"])
     return _markdown(["Run", "Val accuracy", "Test accuracy"], rows)

@@ -1,7 +1,9 @@
 """``make results``: its plan, its workers and its tables."""
 
 import json
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,51 +26,67 @@ def test_each_folder_has_one_run_and_what_it_needs_comes_earlier():
 
 
 def test_every_run_of_the_plan_has_valid_settings(cli):
-    for task, overrides in {(job.task, job.overrides) for job in JOBS}:
+    for task, overrides in {(job.task, job.overrides) for job in JOBS if " " in job.overrides}:
         assert f"name: {task}" in cli("train", f"task={task}", *overrides.split(), "--cfg", "job")
 
 
-def test_workers_finish_what_is_unfinished_with_its_sources(tmp_path):
+def test_workers_finish_what_they_can_and_later_changes_are_noticed(tmp_path, capfd):
     tiny = " ".join(TINY_MAZE_OVERRIDES)
-    source, done = Job("maze", "source", tiny), Job("maze", "done", "no.such.key=1")
+    source, broken = Job("maze", "source", tiny), Job("maze", "broken", "no.such.key=1")
     heir = Job(
         "maze", "heir", f"{tiny} method=frozen contrastive=false", 0, (("reward_from", source),)
     )
     study, vote = Study(tmp_path, {}), Vote("maze/vote", [heir, source])
-    store(study, done, 0.5)
-    study.run_all([done, vote], workers=1)
+    study.run_all([broken, vote], workers=1)
+    assert re.search("maze/broken-0 failed .*: rewardlearn: error", capfd.readouterr().err)
     weights = [load_run(study.path(job)).model.reward_weights() for job in (source, heir)]
     assert weights[0] == weights[1]
     assert json.loads(study.results(vote).read_text())["total"] == 6
 
+    assert study.stale([source, heir, vote]) == []
+    changed, *dependent = study.stale([replace(source, overrides=f"{tiny} entropy=1"), heir, vote])
+    assert changed.endswith("source-0: it has another entropy")
+    assert len(dependent) == 2
 
-def store(study, job, accuracy, seconds=10):
-    results = {"task": job.task, "method": job.name, "seed": job.seed, "steps": 1}
-    results |= {"val": {}, "test": {"accuracy": accuracy}, "reward": {"weights": {}}}
-    study.path(job).mkdir(parents=True)
+
+def store(study, job, accuracy, seconds=10, data="digest"):
+    results = {"task": job.task, "method": job.name, "seed": job.seed, "steps": 1, "data": data}
+    results |= {"val": {"accuracy": 1}, "test": {"accuracy": accuracy}, "reward": {"weights": {}}}
+    study.path(job).mkdir(parents=True, exist_ok=True)
     study.results(job).write_text(json.dumps(results | {"seconds": seconds}))
 
 
-def test_tables_have_means_intervals_and_paired_differences(tmp_path):
-    study, runs = Study(tmp_path, {}), plan.comparison("wtq")
-    for method, accuracies in {"mapo": [0.4, 0.5, 0.6], "merl": [0.5, 0.6, 0.7]}.items():
-        for job, accuracy in zip(runs[method], accuracies, strict=True):
-            store(study, job, accuracy)
-    store(study, runs["borl"][1], 0.45, seconds=5)
+@pytest.fixture
+def study(tmp_path):
+    study = Study(tmp_path / "runs", {})
+    for job in JOBS:
+        store(study, job, 0.4 + 0.1 * job.seed + 0.1 * (job.name == "merl"))
+    return study
+
+
+def test_tables_have_means_intervals_and_paired_differences(study, tmp_path):
     page = tmp_path / "page.md"
     page.write_text("Before.\n<!-- table: wtq -->\nstale\n<!-- end -->\nAfter.\n")
-    write_tables(study, page)
-    before, _, header, _, *rows, _, after = page.read_text().splitlines()
+    assert write_tables(study, page) == []
+    before, _, header, _, *rows, _, after = page.read_text("utf-8").splitlines()
     assert (before, after) == ("Before.", "After.")
-    assert header == "| `method` | Seeds | Test accuracy | Less `mapo` | Seconds |"
+    assert header == "| `method` | Test accuracy | Less `mapo` | Seconds |"
     # t(0.975, 2) = 4.303, and the standard error is 0.1 / sqrt(3).
-    assert "| `merl` | 3 | 0.600 ± 0.248 | +0.100 ± 0.000 | 10 |" in rows
-    assert "| `borl` | 1 | 0.450 | -0.050 | 15 |" in rows
-    assert "| `iml` | not run |  |  |  |" in rows
+    assert "| `merl` | 0.600 ± 0.248 | +0.100 ± 0.000 | 10 |" in rows
+    assert "| `borl` | 0.500 ± 0.248 | +0.000 ± 0.000 | 20 |" in rows
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
-def test_the_pages_name_only_tables_that_exist(page, tmp_path):
-    copy = Path(shutil.copy(ROOT / page, tmp_path))
-    write_tables(Study(tmp_path, {}), copy)
-    assert "not run" in copy.read_text("utf-8")
+def test_only_tables_with_all_their_runs_are_rewritten(study, tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/results.md", tmp_path))
+    published = page.read_text("utf-8")
+    assert len(write_tables(Study(tmp_path / "empty", {}), page)) == published.count("<!-- end")
+    assert page.read_text("utf-8") == published
+    study.results(plan.method_job("maze", "iml", 4)).unlink()
+    assert write_tables(study, page) == ["maze", "ensemble"]
+    assert write_tables(study, Path(shutil.copy(ROOT / "README.md", tmp_path))) == []
+
+
+def test_runs_on_different_data_are_not_compared(study, tmp_path):
+    store(study, plan.method_job("wtq", "mml", 1), 0.5, data="another")
+    with pytest.raises(SystemExit, match="wtq/mml-1 ran on different data"):
+        write_tables(study, Path(shutil.copy(ROOT / "README.md", tmp_path)))
