@@ -4,9 +4,11 @@ import json
 import re
 import runpy
 import shlex
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+import yaml
 
 import rewardlearn
 from tests.toy import TINY_MAZE_OVERRIDES
@@ -95,3 +97,8 @@ def test_the_own_task_example_learns_which_hunch_is_right():
     weights = results["reward"]["weights"]
     assert weights["as_asked"] > 3 + max(weights["large_coins"], weights["even_coins"])
     assert results["test"]["gold_match"] > 0.8
+
+
+def test_the_citation_is_of_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert citation["version"] == metadata.version("rewardlearn")

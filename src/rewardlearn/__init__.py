@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from rewardlearn.progress import track as track
     from rewardlearn.registry import import_object as import_object
     from rewardlearn.reports.page import report as report
-    from rewardlearn.runs.asking import OpenTable as OpenTable
+    from rewardlearn.runs.asking import OpenedTable as OpenedTable
     from rewardlearn.runs.asking import Reply as Reply
     from rewardlearn.runs.ensemble import Ensemble as Ensemble
     from rewardlearn.runs.evaluation import Evaluation as Evaluation
@@ -79,7 +79,7 @@ _EXPORTS = {
     "progress": ("track",),
     "registry": ("import_object",),
     "reports.page": ("report",),
-    "runs.asking": ("OpenTable", "Reply"),
+    "runs.asking": ("OpenedTable", "Reply"),
     "runs.ensemble": ("Ensemble",),
     "runs.evaluation": ("Evaluation", "Prediction", "Score"),
     "runs.exporting": ("export",),

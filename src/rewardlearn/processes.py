@@ -8,10 +8,12 @@ import threading
 def exit_with_parent() -> None:
     """In a `multiprocessing` child, exit as soon as the parent has, however that came about.
 
-    An orphan would hold on to its memory and to the run folder's lock.
+    An orphan would hold on to its memory and to the run folder's lock. In the main process, this
+    does nothing.
     """
     parent = multiprocessing.parent_process()
-    assert parent
+    if parent is None:
+        return
 
     def watch() -> None:
         parent.join()

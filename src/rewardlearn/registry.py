@@ -40,10 +40,16 @@ class Entry:
 _installed = cache(metadata.entry_points)
 
 
+@cache
+def _package(distribution: metadata.Distribution | None) -> str:
+    """Reading a name parses all of the package's metadata, its README included."""
+    return distribution.name if distribution else "unknown"
+
+
 def entries(kind: str) -> list[Entry]:
     """List the installed parts of one kind, from package metadata alone."""
     return sorted(
-        Entry(kind, point.name, point.dist.name if point.dist else "unknown", point.value)
+        Entry(kind, point.name, _package(point.dist), point.value)
         for point in _installed().select(group=GROUPS[kind])
     )
 

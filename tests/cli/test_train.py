@@ -7,24 +7,29 @@ import yaml
 
 from rewardlearn import registry
 from rewardlearn.cli.overrides import config_dir
+from rewardlearn.runs.catalog import Catalog
+from rewardlearn.training.pipeline import plan
 from tests.toy import TINY_MAZE_OVERRIDES as TINY
 
 PRESETS = [f"{path.parent.name}={path.stem}" for path in sorted(config_dir().glob("*/*.yaml"))]
-PAIRS = [
-    f"task={task.name} method={method.name}"
-    for task in registry.entries("task")
-    for method in registry.entries("method")
-]
+TASKS, METHODS = ([entry.name for entry in registry.entries(kind)] for kind in ("task", "method"))
 
 
 def composed(cli, *overrides):
     return yaml.safe_load(cli("train", *overrides, "--cfg", "job"))
 
 
-@pytest.mark.parametrize("overrides", PRESETS + PAIRS)
+@pytest.mark.parametrize("overrides", PRESETS + [f"task={task}" for task in TASKS])
 def test_every_shipped_config_composes(cli, overrides):
     config = composed(cli, *overrides.split())
     assert config["stages"][config["method"]["stages"][-1]]["name"] == "train"
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_valid_defaults_on_every_task(task, method):
+    config = plan({"task": task, "method": method}, Catalog())
+    assert config.stages[config.method.stages[-1]].name == "train"
 
 
 def test_bare_train_is_merl_on_the_maze(cli):

@@ -33,7 +33,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class OpenTable:
+class OpenedTable:
     """A table that has been read and indexed, for any number of questions."""
 
     task: Task[Any]

@@ -9,7 +9,7 @@ from typing import Any
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
 from rewardlearn.files.conventions import Conventions, DateOrder, Decimal
-from rewardlearn.runs.asking import OpenTable
+from rewardlearn.runs.asking import OpenedTable
 from rewardlearn.runs.catalog import Catalog
 from rewardlearn.runs.checkpoint import Checkpoint
 from rewardlearn.runs.config import Config
@@ -50,7 +50,7 @@ class TrainedRun:
 
     def open_table(
         self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
-    ) -> OpenTable:
+    ) -> OpenedTable:
         """Read a CSV, TSV or xlsx table, to ``ask`` about.
 
         ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024``, where the table
@@ -58,7 +58,7 @@ class TrainedRun:
         """
         pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
         model, beam = self.model, self.config.evaluation.beam
-        return OpenTable(self.task, model.policy, pose, beam, frozenset(model.vocabulary))
+        return OpenedTable(self.task, model.policy, pose, beam, frozenset(model.vocabulary))
 
     def _finished(self, path: Path) -> str:
         if not path.exists():

@@ -1,16 +1,17 @@
 """The settings that all tasks over tables share."""
 
+from collections.abc import Mapping
 from typing import Any
 
 
-def by_method(steps: int, lr: float) -> dict[str, dict[str, Any]]:
-    """Give each method's settings, on a task whose usual run takes ``steps`` at ``lr``."""
+def by_method(defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Give each method's settings, on a task that has these ``defaults``."""
     # After enumeration, samples find little but lucky programs, and cost a third of the time.
     in_buffer = {"objective": {"name": "mapo", "samples": 0}}
     return {
         "mapo": in_buffer,
         "merl": in_buffer,
-        "borl": in_buffer | _warm_started_search(steps, lr),
+        "borl": in_buffer | _warm_started_search(defaults["steps"], defaults["optimizer"]["lr"]),
         "mapox": {"objective": {"samples": 1}, "exploration": {"grow": True}},
     }
 

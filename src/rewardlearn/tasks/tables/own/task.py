@@ -47,7 +47,7 @@ class OwnTablesTask(RawTableTask):
         "optimizer": {"lr": 0.002, "decay": 0.6, "weight_decay": 0.05},
         "evaluation": {"every": 20},
     }
-    method_defaults = by_method(200, 0.002)
+    method_defaults = by_method(defaults)
 
     def __init__(
         self,

@@ -52,7 +52,7 @@ class _Prepared:
     branches: Branches | None = None
 
     def merged(self, programs: Sequence[Trajectory]) -> Branches:
-        if self.branches is None or self.branches.programs != programs:
+        if self.branches is None or self.branches.programs != list(programs):
             self.branches = Branches.of(self.spelling, programs)
         return self.branches
 
@@ -82,7 +82,10 @@ class GrammarPolicy(Policy[Question]):
 
     @abstractmethod
     def spelling(self, question: Question) -> tuple[Spelling, Sequence[Symbol]]:
-        """Give the way to spell a question's programs, and what each symbol stands for."""
+        """Give the way to spell a question's programs, and what each symbol stands for.
+
+        The class's instances share the result, so it may depend on nothing but the question.
+        """
 
     @abstractmethod
     def begin(self, reading: Reading) -> Tensor:

@@ -64,7 +64,7 @@ class WikiSQLTask(TableTask):
         "exploration": {"grow": False},
         "evaluation": {"every": 800},
     }
-    method_defaults = by_method(1600, 0.004)
+    method_defaults = by_method(defaults)
 
     def __init__(
         self, data_path: Path | None = None, search_width: int = 64, search_keep: int = 20

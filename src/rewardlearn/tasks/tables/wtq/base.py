@@ -37,7 +37,7 @@ class RawTableTask(TableTask):
         "exploration": {"grow": False, "start_samples": 200},
         "evaluation": {"every": 1500},
     }
-    method_defaults = by_method(3000, 0.003)
+    method_defaults = by_method(defaults)
 
     def __init__(self, search_width: int, search_keep: int) -> None:
         super().__init__(Enumeration(self.guide, search_width, search_keep))
