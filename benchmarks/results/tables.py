@@ -82,7 +82,7 @@ def _cell(values: Sequence[float], sign: str, interval: bool) -> str:
         return ""
     estimate = Estimate.of(values)
     margin = f" ± {estimate.margin:.3f}" if interval and estimate.margin is not None else ""
-    return f"{estimate.mean:{sign}.3f}{margin}"
+    return f"{estimate.mean:{sign}z.3f}{margin}"
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
