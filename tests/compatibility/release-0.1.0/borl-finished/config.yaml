@@ -1,0 +1,113 @@
+# The settings of a rewardlearn run.
+task:
+  name: maze
+  size: 7
+  traps: 14
+  instruction: any
+  max_moves: null
+  walks: 10
+  words:
+  - up
+  - right
+  - down
+  - left
+  train: 12
+  val: 6
+  test: 6
+method:
+  name: borl
+  stages:
+  - contrastive
+  - search
+  - train
+seed: 0
+steps: 8
+run_dir: /data/release-0.1.0/borl-finished
+data_path: null
+init_from: null
+reward_from: null
+buffers: null
+policy:
+  name: maze
+  hidden: 8
+objective:
+  name: mml
+reward:
+  name: pairwise
+  init: 0.0
+reward_optimizer:
+  name: adam
+features:
+- name: maze_counts
+weighting: top
+length_normalised: false
+contrastive: true
+estimator: auto
+meta_split: 0.0
+batch_size: 240
+entropy: 0.003
+optimizer:
+  lr: 0.01
+  weight_decay: 0.0
+  clip_norm: 5.0
+  decay: 0.0
+meta:
+  enabled: false
+  lr: 0.003
+  every: 4
+  batch_size: 60
+  lookahead_lr: 0.01
+  loss: log_prob
+exploration:
+  start: search
+  start_samples: 64
+  grow: false
+  samples: 1
+  every: 1
+  capacity: 1000
+evaluation:
+  every: 3
+  beam: 1
+  batch_size: 256
+stages:
+  contrastive:
+    name: contrastive
+    steps: 5
+    lr: 0.03
+    failures: 30
+    contexts: 2000
+  search:
+    name: search
+    trials: 4
+    steps: 2
+    proposer: gp
+    initial: 4
+    metric: prob
+    contexts: 3000
+    bound: 1.0
+    finalists: 1
+    seeds: 1
+    workers: 1
+    parallel: null
+    copula: false
+    warm_start: []
+  train:
+    name: train
+    steps: null
+    objective: null
+    weighting: null
+    meta_lr: null
+    lr: null
+    entropy: null
+trainer:
+  accelerator: cpu
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+logger:
+  name: csv
+  project: null
+  entity: null
+  group: null
+  mode: null
