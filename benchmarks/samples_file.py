@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from rewardlearn_lm.task import SamplesTask
+from rewardlearn.tasks.samples.task import SamplesTask
 
 WORDS = [f"w{i}" for i in range(5000)]
 

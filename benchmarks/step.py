@@ -24,18 +24,18 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from rewardlearn import PositionwisePolicy
-from rewardlearn.core.kernels import twice_differentiable
-from rewardlearn.core.parameters import FlatParameters, clip_to_norm, take_step
+from rewardlearn.core.learning.kernels import twice_differentiable
+from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm, take_step
 from rewardlearn.core.seeding import seeded
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.recipes import objective_of
+from rewardlearn.launch.cluster import Place
+from rewardlearn.pipeline import plan
+from rewardlearn.runs.opening import opened
 from rewardlearn.runs.run import Run
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.recipes import objective_of
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, Instruction
-from rewardlearn.training.cluster import Place
 from rewardlearn.training.datamodule import BufferDataModule, Sealed, Step
 from rewardlearn.training.merl_module import MeRLModule
-from rewardlearn.training.opening import opened
-from rewardlearn.training.pipeline import plan
 from rewardlearn.training.policy_module import Descent, PolicyModule
 
 ROUNDS, WARM_UP = 25, 3

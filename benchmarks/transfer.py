@@ -13,8 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import rewardlearn
-from rewardlearn.files.conventions import Conventions
-from rewardlearn.files.tables import read_table
+from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.tasks.tables.sheets.tables import read_table
 
 SIZES = {"train": 200, "val": 200}
 SEEDS = range(3)

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.results import plan
 from benchmarks.results.running import Study
-from rewardlearn.runs.details import Details
-from rewardlearn.runs.folder import RunFolder
+from rewardlearn.storage.details import Details
+from rewardlearn.storage.folder import RunFolder
 
 TITLES = {"wikisql": "WikiSQL", "wtq": "WikiTableQuestions"}
 METHODS = ("iml", "mapo")

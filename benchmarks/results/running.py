@@ -17,9 +17,9 @@ import rewardlearn
 from benchmarks.results.plan import Job, Vote
 from rewardlearn.cli.main import main
 from rewardlearn.files.atomic import write_atomically
-from rewardlearn.keys import PATHS
-from rewardlearn.runs.config import flatten
-from rewardlearn.runs.folder import RunFolder
+from rewardlearn.settings.config import flatten
+from rewardlearn.settings.keys import PATHS
+from rewardlearn.storage.folder import RunFolder
 
 
 @dataclass(frozen=True)

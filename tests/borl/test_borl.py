@@ -11,8 +11,8 @@ import pytest
 import torch
 
 import rewardlearn
-from rewardlearn.runs.trials import read_trials
-from rewardlearn.training.trial import METRICS
+from rewardlearn.stages.trial import METRICS
+from rewardlearn.storage.trials import read_trials
 from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, Ordered, Shape, SumTask, same_weights
 
 SMALL = {"trials": 4, "steps": 2, "finalists": 2, "seeds": 1}

@@ -8,7 +8,7 @@ import pytest
 from rewardlearn import TrainingError
 from rewardlearn.borl.proposers import GaussianProcess, History, Proposal, propose_at_random
 from rewardlearn.borl.search import Search
-from rewardlearn.runs.trials import TrialRecord
+from rewardlearn.storage.trials import TrialRecord
 
 
 def bowl(point, seed=0):

@@ -7,8 +7,8 @@ import yaml
 
 from rewardlearn import registry
 from rewardlearn.cli.overrides import config_dir
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.training.pipeline import plan
+from rewardlearn.pipeline import plan
+from rewardlearn.settings.catalog import Catalog
 from tests.toy import TINY_MAZE_OVERRIDES as TINY
 
 PRESETS = [f"{path.parent.name}={path.stem}" for path in sorted(config_dir().glob("*/*.yaml"))]

@@ -3,10 +3,14 @@ import math
 import pytest
 import torch
 
-from rewardlearn.core.contrastive import contrastive_loss, fit_contrastive, gather_contrasts
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.features import Featurizer
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.learning.contrastive import (
+    contrastive_loss,
+    fit_contrastive,
+    gather_contrasts,
+)
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import LinearReward, MLPReward
 from tests.toy import Shape, SumTask, TablePolicy, Target, buffer_of

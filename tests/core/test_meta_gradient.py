@@ -8,13 +8,13 @@ import torch
 from torch.func import functional_call
 
 from rewardlearn.core.batch import Sample, Selection, batch_features, make_batch
-from rewardlearn.core.estimators import CentralEstimator, ExactEstimator, ForwardEstimator
-from rewardlearn.core.evolution import es_gradient
 from rewardlearn.core.features import Featurizer
-from rewardlearn.core.meta_gradient import LookAhead
+from rewardlearn.core.learning.estimators import CentralEstimator, ExactEstimator, ForwardEstimator
+from rewardlearn.core.learning.evolution import es_gradient
+from rewardlearn.core.learning.meta_gradient import LookAhead
+from rewardlearn.core.learning.parameters import FlatParameters
+from rewardlearn.core.learning.passes import TrainingPass
 from rewardlearn.core.objectives import IML, MAPO, MML
-from rewardlearn.core.parameters import FlatParameters
-from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import MLPReward
 from rewardlearn.core.seeding import seeded

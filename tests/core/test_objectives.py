@@ -7,8 +7,8 @@ import torch
 
 from rewardlearn import InputError
 from rewardlearn.core.batch import Sample, Selection, make_batch
-from rewardlearn.core.estimators import TrainingPass
 from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.learning.estimators import TrainingPass
 from rewardlearn.core.objectives import IML, MAPO, MML, RER, HardEM, LengthNormalised
 from tests.toy import (
     EVERY_TRAJECTORY,

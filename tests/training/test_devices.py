@@ -5,7 +5,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import rewardlearn
-from rewardlearn.core.estimators import (
+from rewardlearn.core.learning.estimators import (
     CentralEstimator,
     ExactEstimator,
     ForwardEstimator,

@@ -14,9 +14,9 @@ import pytest
 import torch
 
 import rewardlearn
-from rewardlearn.runs.checkpoint import Checkpoint
-from rewardlearn.runs.claim import claimed
-from rewardlearn.runs.folder import RunFolder
+from rewardlearn.storage.checkpoint import Checkpoint
+from rewardlearn.storage.claim import claimed
+from rewardlearn.storage.folder import RunFolder
 from tests.faulty import TOY
 from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, TablePolicy, same_weights
 
@@ -86,7 +86,7 @@ def test_a_signal_saves_between_validations_and_exits_non_zero(cli, name, code):
 
 
 def test_a_folder_in_use_is_refused(cli_error, monkeypatch):
-    monkeypatch.setattr("rewardlearn.runs.claim.WAIT_SECONDS", 0)
+    monkeypatch.setattr("rewardlearn.storage.claim.WAIT_SECONDS", 0)
     with claimed(RunFolder(Path("run"))):
         assert "in use by another process" in cli_error("train", *TOY, "run_dir=run")
         assert "in use by another process" in cli_error("explore", *TOY, "run_dir=run")

@@ -14,11 +14,11 @@ import torch
 
 import rewardlearn
 from rewardlearn.cli.overrides import config_dir
-from rewardlearn.runs.config import TrainerConfig
-from rewardlearn.runs.trials import read_trials
-from rewardlearn.training.cluster import Place, find_place
-from rewardlearn.training.interruptions import stopping_on_signals
-from rewardlearn.training.supervisor import supervise
+from rewardlearn.launch.cluster import Place, find_place
+from rewardlearn.launch.interruptions import stopping_on_signals
+from rewardlearn.launch.supervisor import supervise
+from rewardlearn.settings.config import TrainerConfig
+from rewardlearn.storage.trials import read_trials
 from tests.faulty import TOY, die_on_second_rank, wait_for_signal
 from tests.toy import TINY_MAZE, same_weights
 

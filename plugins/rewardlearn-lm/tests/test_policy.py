@@ -5,10 +5,10 @@ import pytest
 import torch
 import transformers
 from rewardlearn_lm.policy import HFPolicy
-from rewardlearn_lm.prompt import Prompt
-from rewardlearn_lm.task import SamplesTask
 
 from rewardlearn import InputError
+from rewardlearn.tasks.samples.prompt import Prompt
+from rewardlearn.tasks.samples.task import SamplesTask
 from rewardlearn.testing import check_meta_gradient
 
 CHAT = [{"role": "system", "content": "Add."}, {"role": "user", "content": "1+2?"}]

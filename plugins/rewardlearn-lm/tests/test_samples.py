@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 
 import pytest
-from rewardlearn_lm.features import GivenFeatures, TextFeatures
-from rewardlearn_lm.numbers import find_numbers
-from rewardlearn_lm.prompt import Prompt
-from rewardlearn_lm.reading import read_groups
-from rewardlearn_lm.task import SamplesTask
-from rewardlearn_lm.verifiers import exact_match, final_number
 
 from rewardlearn import InputError, TrainingError
 from rewardlearn.core.features import Featurizer
+from rewardlearn.samples.numbers import find_numbers
+from rewardlearn.samples.reading import read_groups
+from rewardlearn.samples.verifiers import exact_match, final_number
+from rewardlearn.tasks.samples.features import GivenFeatures, TextFeatures
+from rewardlearn.tasks.samples.prompt import Prompt
+from rewardlearn.tasks.samples.task import SamplesTask
 from rewardlearn.testing import check_features, check_task
 
 GOOD = {"prompt": "p", "completion": "c", "success": True}

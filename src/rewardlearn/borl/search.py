@@ -12,7 +12,7 @@ from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.errors import TrainingError
 from rewardlearn.progress import progress_bar
-from rewardlearn.runs.trials import TrialRecord
+from rewardlearn.storage.trials import TrialRecord
 
 GIVE_UP_AFTER = 5
 """If this many trials fail before any succeeds, the fault is not in the rewards."""

@@ -8,13 +8,13 @@ from typing import Literal
 from rewardlearn.borl.proposers import GaussianProcess, Point, Proposal, propose_at_random
 from rewardlearn.borl.search import Search
 from rewardlearn.borl.transfer import Folder, earlier_searches
-from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.learning.parameters import FlatParameters
 from rewardlearn.errors import InputError, check_range
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.config import Config
 from rewardlearn.runs.run import Run
-from rewardlearn.runs.trials import TrialRecord, read_trials
-from rewardlearn.training.trial import Trial, TrialStage
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.stages.trial import Trial, TrialStage
+from rewardlearn.storage.trials import TrialRecord, read_trials
 
 MAX_PARAMETERS = 100
 

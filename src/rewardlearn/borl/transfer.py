@@ -8,11 +8,11 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from rewardlearn.borl.proposers import Observations, Point
-from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.learning.parameters import FlatParameters
 from rewardlearn.core.rewards import Reward
 from rewardlearn.errors import InputError
-from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.trials import TrialRecord, read_trials
+from rewardlearn.storage.folder import RunFolder
+from rewardlearn.storage.trials import TrialRecord, read_trials
 
 MAX_TRIALS = 2000
 

@@ -12,8 +12,8 @@ from typing import Self
 import torch
 
 from rewardlearn.core.ranks import Ranks
+from rewardlearn.launch.interruptions import Interrupted
 from rewardlearn.processes import exit_with_parent
-from rewardlearn.training.interruptions import Interrupted
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.progress import printable
 
 if TYPE_CHECKING:
-    from rewardlearn.runs.asking import Reply
+    from rewardlearn.inference.asking import Reply
 
 MAX_ITEMS_SHOWN = 20
 NO_PROGRAM = "No program: the question names nothing in this table, and no known operation."

@@ -13,7 +13,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _explore(settings: dict[str, Any]) -> None:
-    from rewardlearn.training.cluster import is_first_rank
+    from rewardlearn.launch.cluster import is_first_rank
 
     path = rewardlearn.explore(**settings)
     if is_first_rank():

@@ -31,7 +31,7 @@ import rewardlearn
 from rewardlearn import registry
 from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
-from rewardlearn.keys import PARTS, PATHS
+from rewardlearn.settings.keys import PARTS, PATHS
 
 Job = Callable[[dict[str, Any]], float | None]
 
@@ -182,8 +182,8 @@ def _job_name(method: str, overrides: Sequence[str]) -> str:
 
 
 def _plan(settings: Any) -> dict[str, Any]:
-    from rewardlearn.runs.catalog import Catalog
-    from rewardlearn.training.pipeline import plan
+    from rewardlearn.pipeline import plan
+    from rewardlearn.settings.catalog import Catalog
 
     return plan(settings, Catalog()).model_dump()
 

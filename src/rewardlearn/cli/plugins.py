@@ -30,7 +30,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _check(entry: registry.Entry) -> dict[str, str]:
-    from rewardlearn.runs.catalog import Catalog
+    from rewardlearn.settings.catalog import Catalog
 
     try:
         part = Catalog().lookup(entry.kind, entry.name)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from rewardlearn.runs.evaluation import Score
+from rewardlearn.core.evaluation import Score
 
 
 def print_score(score: Score, metrics: Mapping[str, float], *, as_json: bool) -> None:

@@ -13,7 +13,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _train(settings: dict[str, Any]) -> float | None:
-    from rewardlearn.training.cluster import is_first_rank
+    from rewardlearn.launch.cluster import is_first_rank
 
     run = rewardlearn.train(**settings)
     if not is_first_rank():

@@ -10,9 +10,9 @@ from typing import Any
 
 from scipy import stats
 
-from rewardlearn.keys import INCIDENTAL
 from rewardlearn.reports.loading import StoredRun
-from rewardlearn.runs.details import PredictionText
+from rewardlearn.settings.keys import INCIDENTAL
+from rewardlearn.storage.details import PredictionText
 
 ALL_PAIRS_UP_TO = 4
 BASELINE = "mapo"

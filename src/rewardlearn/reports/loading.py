@@ -13,13 +13,13 @@ import yaml
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.text import read_text
-from rewardlearn.runs.config import flatten
-from rewardlearn.runs.details import Details
-from rewardlearn.runs.findings import Ablation, Probes
-from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.records import Record, StoredRecord
-from rewardlearn.runs.tracking import Row
-from rewardlearn.runs.trials import TrialRecord, read_trials
+from rewardlearn.settings.config import flatten
+from rewardlearn.storage.details import Details
+from rewardlearn.storage.findings import Ablation, Probes
+from rewardlearn.storage.folder import RunFolder
+from rewardlearn.storage.records import Record, StoredRecord
+from rewardlearn.storage.tracking import Row
+from rewardlearn.storage.trials import TrialRecord, read_trials
 
 
 class _Reward(Record):

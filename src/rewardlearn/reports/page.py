@@ -14,7 +14,7 @@ from rewardlearn.reports import plots
 from rewardlearn.reports.comparison import Comparison, Pair, compare
 from rewardlearn.reports.loading import StoredRun, find_runs
 from rewardlearn.reports.tables import TextTable, comparison_tables, finding_tables, left_out
-from rewardlearn.runs.details import PredictionText
+from rewardlearn.storage.details import PredictionText
 
 MAX_RUNS_SHOWN = 12
 MAX_DISAGREEMENTS = 4

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rewardlearn.progress import printable
 from rewardlearn.reports.loading import StoredRun
-from rewardlearn.runs.tracking import total_updates
+from rewardlearn.storage.tracking import total_updates
 
 P = ParamSpec("P")
 Groups = Mapping[str, Sequence[StoredRun]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rewardlearn.progress import printable
 from rewardlearn.reports.comparison import Comparison, Estimate
 from rewardlearn.reports.loading import StoredRun
-from rewardlearn.runs.findings import Ablation, Probes
+from rewardlearn.storage.findings import Ablation, Probes
 
 _COLUMNS = (
     *("test accuracy", "test gold_match", "test log_likelihood"),

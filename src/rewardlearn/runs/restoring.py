@@ -6,16 +6,16 @@ from pathlib import Path
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import parse_jsonl
-from rewardlearn.runs.buffer_file import buffer_reader
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.checkpoint import Checkpoint
-from rewardlearn.runs.config import Config
-from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.model import Model
+from rewardlearn.inference.model import Model
+from rewardlearn.inference.trained import read_best
 from rewardlearn.runs.run import Run
-from rewardlearn.runs.sharing import build_task
 from rewardlearn.runs.splits import empty_buffers
-from rewardlearn.runs.trained import read_best
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.sharing import build_task
+from rewardlearn.storage.buffer_file import buffer_reader
+from rewardlearn.storage.checkpoint import Checkpoint
+from rewardlearn.storage.folder import RunFolder
 
 
 def reopen_run(

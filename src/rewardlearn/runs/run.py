@@ -12,19 +12,19 @@ from typing import Any
 from torch import Tensor
 
 from rewardlearn.core.buffers import Buffers
+from rewardlearn.core.evaluation import criterion
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import SPLITS, Task
 from rewardlearn.files.atomic import write_atomically
-from rewardlearn.runs.buffer_file import BufferWriter
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.checkpoint import Checkpoint, Progress
-from rewardlearn.runs.config import Config
-from rewardlearn.runs.evaluation import criterion
-from rewardlearn.runs.folder import RunFolder
-from rewardlearn.runs.model import Model
-from rewardlearn.runs.tracking import Tracker
+from rewardlearn.inference.model import Model
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.storage.buffer_file import BufferWriter
+from rewardlearn.storage.checkpoint import Checkpoint, Progress
+from rewardlearn.storage.folder import RunFolder
+from rewardlearn.storage.tracking import Tracker
 
 
 @dataclass

@@ -9,8 +9,8 @@ from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import SPLITS, Context, Task
 from rewardlearn.errors import InputError
-from rewardlearn.runs.config import Config
-from rewardlearn.runs.model import Model
+from rewardlearn.inference.model import Model
+from rewardlearn.settings.config import Config
 
 log = logging.getLogger(__name__)
 

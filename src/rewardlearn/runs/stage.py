@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rewardlearn.runs.catalog import Catalog
-    from rewardlearn.runs.config import Config
     from rewardlearn.runs.run import Run
+    from rewardlearn.settings.catalog import Catalog
+    from rewardlearn.settings.config import Config
 
 
 class Stage(ABC):

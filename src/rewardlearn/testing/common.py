@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from rewardlearn.core.task import Context, Task, Trajectory
-from rewardlearn.runs.catalog import Catalog
-from rewardlearn.runs.config import Part
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Part
 
 _CONTEXTS = 4
 

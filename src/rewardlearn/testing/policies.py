@@ -11,11 +11,11 @@ from torch import Tensor
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
 from rewardlearn.core.buffers import known_buffers
-from rewardlearn.core.estimators import choose_estimator
 from rewardlearn.core.features import Featurizer
-from rewardlearn.core.kernels import without_cudnn
-from rewardlearn.core.meta_gradient import LookAhead
-from rewardlearn.core.parameters import FlatParameters
+from rewardlearn.core.learning.estimators import choose_estimator
+from rewardlearn.core.learning.kernels import without_cudnn
+from rewardlearn.core.learning.meta_gradient import LookAhead
+from rewardlearn.core.learning.parameters import FlatParameters
 from rewardlearn.core.policy import Policy, PolicyOutput, without_dropout
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.task import Context, Task, Trajectory

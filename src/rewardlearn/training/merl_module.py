@@ -5,12 +5,12 @@ import math
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, Selection, make_batch
-from rewardlearn.core.estimators import choose_estimator
+from rewardlearn.core.learning.estimators import choose_estimator
+from rewardlearn.core.learning.parameters import FlatParameters, take_step
 from rewardlearn.core.objectives import Objective
-from rewardlearn.core.parameters import FlatParameters, take_step
 from rewardlearn.core.rewards import Reward
-from rewardlearn.runs.recipes import look_ahead_of, reward_optimizer_of
 from rewardlearn.runs.run import Run
+from rewardlearn.settings.recipes import look_ahead_of, reward_optimizer_of
 from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.policy_module import PolicyModule
 

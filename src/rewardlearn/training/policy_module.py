@@ -12,15 +12,15 @@ from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, batch_features, make_batch
 from rewardlearn.core.buffers import Buffer, Buffers, Discovery
-from rewardlearn.core.estimators import Estimator
+from rewardlearn.core.evaluation import METRIC_NAMES, Evaluation, assess
 from rewardlearn.core.exploration import discoveries
+from rewardlearn.core.learning.estimators import Estimator
+from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm, take_step
+from rewardlearn.core.learning.passes import TrainingPass
 from rewardlearn.core.objectives import Objective
-from rewardlearn.core.parameters import FlatParameters, clip_to_norm, take_step
-from rewardlearn.core.passes import TrainingPass
 from rewardlearn.core.ranking import TopFilter
 from rewardlearn.core.task import Context
 from rewardlearn.errors import TrainingError
-from rewardlearn.runs.evaluation import METRIC_NAMES, Evaluation, assess
 from rewardlearn.runs.run import Run
 from rewardlearn.training.datamodule import Sealed, Step
 from rewardlearn.training.metrics import Means

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from rewardlearn.tasks.tables.expression import Expression
-from rewardlearn.tasks.tables.language import execute
-from rewardlearn.tasks.tables.notation import format_program
+from rewardlearn.tasks.tables.language.expression import Expression
+from rewardlearn.tasks.tables.language.notation import format_program
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
 from rewardlearn.tasks.tables.wikisql.queries import read_query, same_answer

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from rewardlearn.tasks.tables.expression import Expression
 from rewardlearn.tasks.tables.features.coverage import CoverageFeatures
 from rewardlearn.tasks.tables.features.listed_cues import CueFeatures
+from rewardlearn.tasks.tables.language.expression import Expression
 from rewardlearn.tasks.tables.text import fold, tokenize
 from tests.tasks.tables.helpers import ask
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from rewardlearn.files.data_file import DataFile
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.search import RandomSearch
 from rewardlearn.tasks.tables.text import fold
 from rewardlearn.tasks.tables.values import find_dates, find_numbers

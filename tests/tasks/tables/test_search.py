@@ -3,8 +3,8 @@ import random
 import pytest
 
 from rewardlearn.tasks.tables import search_pool
-from rewardlearn.tasks.tables.expression import Expression
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.expression import Expression
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.table import Column, Table

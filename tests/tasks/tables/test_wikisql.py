@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 import rewardlearn
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
 from tests.tiny_wikisql import read_lines, write_lines
 from tests.toy import same_weights

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 import rewardlearn
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.wtq.matching import canonical_spelling, is_match, read_item
 from rewardlearn.tasks.tables.wtq.task import WTQTask

@@ -19,9 +19,9 @@ from rewardlearn import (
     check_range,
     uniform_noise,
 )
+from rewardlearn.tasks.samples.prompt import Prompt
 from rewardlearn_lm.generation import generate
 from rewardlearn_lm.loading import load, recompute_layers, with_lora
-from rewardlearn_lm.prompt import Prompt
 from rewardlearn_lm.tokens import Tokens, pad
 
 IGNORED = -100

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rewardlearn import InputError
-from rewardlearn_lm.prompt import Prompt
+from rewardlearn.tasks.samples.prompt import Prompt
 
 log = logging.getLogger("rewardlearn.lm")
 

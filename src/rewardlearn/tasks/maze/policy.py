@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rewardlearn.core.layers import Bidirectional, run_rnn
-from rewardlearn.core.positionwise import PositionwisePolicy
+from rewardlearn.core.policy.layers import Bidirectional, run_rnn
+from rewardlearn.core.policy.positionwise import PositionwisePolicy
 from rewardlearn.errors import check_range
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
 from rewardlearn.tasks.maze.world import ARROWS

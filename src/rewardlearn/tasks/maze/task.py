@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, Literal
 
-from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task, Trajectory
+from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, WORDS, Instruction
 from rewardlearn.tasks.maze.picture import picture

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewardlearn.errors import InputError
-from rewardlearn.tasks.tables.expression import Answer, Program
+from rewardlearn.tasks.tables.language.expression import Answer, Program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import fold

@@ -10,8 +10,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.errors import check_range
-from rewardlearn.tasks.tables.expression import Answer
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.space import members
 

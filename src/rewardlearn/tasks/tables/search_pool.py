@@ -16,7 +16,7 @@ from rewardlearn.files.cache import cached
 from rewardlearn.processes import exit_with_parent
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import digest
-from rewardlearn.tasks.tables.expression import Answer, Program
+from rewardlearn.tasks.tables.language.expression import Answer, Program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language.expression import Answer
 from rewardlearn.tasks.tables.table import Table
 
 _ORDER_WORDS = """

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from rewardlearn.tasks.tables.cues import Cues
-from rewardlearn.tasks.tables.expression import Expression
+from rewardlearn.tasks.tables.language.expression import Expression
 from rewardlearn.tasks.tables.question import Entity, Question, Span
 
 StateT = TypeVar("StateT", bound=Hashable)

@@ -7,21 +7,22 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.task import Task, Trajectory
+from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError
-from rewardlearn.files.conventions import Conventions, respell_text
-from rewardlearn.files.sheets import Sheet
-from rewardlearn.files.tables import read_table
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import Example, check_question, digest
-from rewardlearn.tasks.tables.expression import Answer, Expression
-from rewardlearn.tasks.tables.language import execute
-from rewardlearn.tasks.tables.notation import explain_program, format_program
-from rewardlearn.tasks.tables.parsing import parse_program
+from rewardlearn.tasks.tables.language.expression import Answer, Expression
+from rewardlearn.tasks.tables.language.notation import explain_program, format_program
+from rewardlearn.tasks.tables.language.operators import execute
+from rewardlearn.tasks.tables.language.parsing import parse_program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
+from rewardlearn.tasks.tables.sheets.conventions import respell_text
+from rewardlearn.tasks.tables.sheets.sheets import Sheet
+from rewardlearn.tasks.tables.sheets.tables import read_table
 from rewardlearn.tasks.tables.shuffling import (
     ORDER_WORDS,
     same_in_any_order,

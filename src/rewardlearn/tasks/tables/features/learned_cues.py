@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from rewardlearn.core.features import Examples, FeatureSet
 from rewardlearn.core.task import Trajectory
 from rewardlearn.tasks.tables.features.coverage import CoverageFeatures
-from rewardlearn.tasks.tables.language import OPERATORS
+from rewardlearn.tasks.tables.language.operators import OPERATORS
 from rewardlearn.tasks.tables.question import Question
 
 Array = NDArray[np.float64]

@@ -8,9 +8,9 @@ from typing import Any
 
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.files.jsonl import read_records
-from rewardlearn.files.sheets import read_sheet
 from rewardlearn.tasks.tables.example import check_question
-from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.sheets.sheets import read_sheet
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ["val", "dev", "valid", "validation"], "val"

@@ -7,23 +7,17 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
+from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
-from rewardlearn.files.conventions import (
-    Conventions,
-    DateOrder,
-    Decimal,
-    date_readings,
-    number_readings,
-    respell_text,
-)
 from rewardlearn.files.jsonl import json_line
-from rewardlearn.files.tables import read_table
 from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language.expression import Answer
 from rewardlearn.tasks.tables.own.questions import Entry, read_entries
 from rewardlearn.tasks.tables.own.splitting import assign_splits
 from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.sheets.conventions import date_readings, number_readings, respell_text
+from rewardlearn.tasks.tables.sheets.tables import read_table
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.wtq.base import RawTableTask
 from rewardlearn.tasks.tables.wtq.matching import Item, canonical_spelling, read_item

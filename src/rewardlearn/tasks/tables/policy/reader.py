@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from rewardlearn.core.layers import Bidirectional
+from rewardlearn.core.policy.layers import Bidirectional
 from rewardlearn.tasks.tables.policy.encoding import PADDING, QuestionBatch
 from rewardlearn.tasks.tables.policy.facts import COLUMN_FACTS, TOKEN_FACTS
 from rewardlearn.tasks.tables.policy.symbols import CODES

@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError
-from rewardlearn.tasks.tables.expression import Program
+from rewardlearn.tasks.tables.language.expression import Program
 from rewardlearn.tasks.tables.search import Path
 from rewardlearn.tasks.tables.space import ProgramSpace
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from rewardlearn.tasks.tables.language import OPERATORS
+from rewardlearn.tasks.tables.language.operators import OPERATORS
 from rewardlearn.tasks.tables.question import Entity, Question, Span
 from rewardlearn.tasks.tables.table import VIEWS
 

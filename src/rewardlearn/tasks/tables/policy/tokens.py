@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from rewardlearn.tasks.tables.expression import Program
-from rewardlearn.tasks.tables.language import OPERATORS
+from rewardlearn.tasks.tables.language.expression import Program
+from rewardlearn.tasks.tables.language.operators import OPERATORS
 from rewardlearn.tasks.tables.policy.spelling import Spelling
 from rewardlearn.tasks.tables.policy.symbols import MARKS, Symbol
 from rewardlearn.tasks.tables.search import Path

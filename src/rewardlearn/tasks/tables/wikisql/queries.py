@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import Record, require
-from rewardlearn.tasks.tables.expression import Answer, Expression, Program
+from rewardlearn.tasks.tables.language.expression import Answer, Expression, Program
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Column, Table, Value
 from rewardlearn.tasks.tables.text import read_number

@@ -8,12 +8,12 @@ from typing import Any
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.data_file import DataFile
-from rewardlearn.files.grid import MAX_COLUMNS, MAX_ROWS
 from rewardlearn.files.jsonl import Record, read_jsonl, require
-from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.expression import Answer
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.language.operators import execute
+from rewardlearn.tasks.tables.sheets.grid import MAX_COLUMNS, MAX_ROWS
+from rewardlearn.tasks.tables.sheets.sheets import Sheet
 from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
 from rewardlearn.tasks.tables.wikisql.queries import read_query

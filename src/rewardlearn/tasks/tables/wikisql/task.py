@@ -14,13 +14,13 @@ from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.datasets import Dataset, open_dataset
 from rewardlearn.files.download import download, git_blob_id
 from rewardlearn.files.jsonl import Record, read_jsonl
-from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.expression import Answer
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
+from rewardlearn.tasks.tables.sheets.sheets import Sheet
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.task import TableTask
 from rewardlearn.tasks.tables.wikisql.guide import WikiSQLGuide

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
-from rewardlearn.files.sheets import Sheet
 from rewardlearn.tasks.tables.defaults import by_method
-from rewardlearn.tasks.tables.expression import Answer
-from rewardlearn.tasks.tables.language import execute
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
+from rewardlearn.tasks.tables.sheets.sheets import Sheet
 from rewardlearn.tasks.tables.table import Table, Value
 from rewardlearn.tasks.tables.task import TableTask
 from rewardlearn.tasks.tables.views import make_table

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language.expression import Answer
 from rewardlearn.tasks.tables.table import Cell
 from rewardlearn.tasks.tables.text import format_number, plain
 from rewardlearn.tasks.tables.values import find_dates, find_numbers

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.data_file import DataFile
-from rewardlearn.files.grid import check_size
 from rewardlearn.files.text import read_text
 from rewardlearn.tasks.tables.example import Example
+from rewardlearn.tasks.tables.sheets.grid import check_size
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import plain
 from rewardlearn.tasks.tables.values import first_number

@@ -9,7 +9,7 @@ import re
 from rewardlearn.errors import InputError
 from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.jsonl import Record, read_jsonl
-from rewardlearn.tasks.tables.expression import Program
+from rewardlearn.tasks.tables.language.expression import Program
 
 _STRING = re.compile(r"'[^']*'")
 _COLUMN = re.compile(r"\bc(\d{1,6})(?!\d)")

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rewardlearn.core.probe import Predictor, Probe
 from rewardlearn.core.task import Trajectory
+from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.files.data_file import DataFile
 from rewardlearn.files.datasets import Dataset, open_dataset
 from rewardlearn.files.download import download
 from rewardlearn.tasks.tables.example import Example
-from rewardlearn.tasks.tables.expression import Answer
+from rewardlearn.tasks.tables.language.expression import Answer
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.wtq.base import RawTableTask

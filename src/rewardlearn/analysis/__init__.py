@@ -1,0 +1,1 @@
+"""Measure and describe a run: its results, summary, probes and exports."""

@@ -1,0 +1,144 @@
+"""Write a run's successes, with what its reward and its policy make of each, as JSON Lines."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rewardlearn.analysis.influence import Appraiser
+from rewardlearn.core.buffers import Buffer, known_buffers
+from rewardlearn.core.task import SPLITS
+from rewardlearn.errors import InputError, check_range, unknown
+from rewardlearn.files.atomic import atomic_writer, check_spares
+from rewardlearn.progress import progress_bar
+from rewardlearn.runs.restoring import reopen_run
+from rewardlearn.runs.run import Run
+
+VALIDATION_CONTEXTS = 256
+"""The most that influence is measured on."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    """How many of ``total`` successes were ``written``."""
+
+    written: int
+    total: int
+
+
+def export(
+    run_dir: str | Path,
+    out: str | Path,
+    *,
+    split: str = "train",
+    data: str | Path | None = None,
+    top: int | None = None,
+    keep: float | None = None,
+    scores_only: bool = False,
+    data_path: str | Path | None = None,
+    objects: Iterable[object] = (),
+) -> Exported:
+    """Write a line for each success, with its ``score``, ``weight`` and ``influence``.
+
+    Args:
+        run_dir: The run's folder, or one of its checkpoints.
+        out: The file to write.
+        split: Whose successes: ``train``, ``val``, ``test`` or ``all``.
+        data: A file in the task's format, whose successes are written instead.
+        top: Keep this many of each context's successes, by score.
+        keep: Then keep this share of all that are left, by score.
+        scores_only: Leave out ``weight`` and ``influence``, which need the policy to be run.
+        data_path: Where the run's own data is, if it has moved.
+        objects: Any parts that were given to `train` as instances, in the same order.
+    """
+    if split not in (*SPLITS, "all"):
+        raise unknown("split", split, [*SPLITS, "all"])
+    check_range("top", 1 if top is None else top, 1)
+    if keep is not None and not 0 < keep <= 1:
+        raise InputError(f"keep is a share above 0 and up to 1, not {keep}")
+    run, path = reopen_run(run_dir, data_path, objects), Path(out).expanduser()
+    check_spares(path, [data, run.config.data_path, run.config.buffers, *run.folder.files()])
+    if not run.model.reward and (top or keep):
+        raise InputError(f"a filter needs a reward, and method {run.config.method.name} has none")
+    buffers = [buffer for buffer in _buffers(run, split, data) if buffer]
+    score = run.model.host_scorer()
+    scores = [score(buffer.features()).numpy() for buffer in buffers]
+    chosen = passing(scores, top, keep)
+    if sum(map(len, chosen)) < sum(map(len, scores)) and not np.ptp(np.concatenate(scores)):
+        raise InputError("the reward scores every success alike, so a filter would be arbitrary")
+    kept = [_Kept(*each) for each in zip(buffers, scores, chosen, strict=True) if len(each[2])]
+    with atomic_writer(path) as file:
+        for line in _lines(run, kept, scores_only):
+            text = json.dumps(line, ensure_ascii=False)
+            file.write(text.encode(errors="backslashreplace") + b"\n")
+    return Exported(sum(map(len, chosen)), sum(map(len, buffers)))
+
+
+def passing(scores: Sequence[np.ndarray], top: int | None, keep: float | None) -> list[np.ndarray]:
+    """Give the positions in each buffer that pass both filters. Of equals, the earlier pass."""
+    chosen = [np.sort(np.argsort(-each, kind="stable")[:top]) for each in scores]
+    if keep is None or not chosen:
+        return chosen
+    left = np.concatenate([each[positions] for each, positions in zip(scores, chosen, strict=True)])
+    passes = np.zeros(len(left), bool)
+    passes[np.argsort(-left, kind="stable")[: math.ceil(round(keep * len(left), 6))]] = True
+    masks = np.split(passes, np.cumsum(list(map(len, chosen)))[:-1])
+    return [positions[mask] for positions, mask in zip(chosen, masks, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Kept:
+    buffer: Buffer
+    scores: np.ndarray
+    positions: np.ndarray
+
+
+def _buffers(run: Run, split: str, data: str | Path | None) -> list[Buffer]:
+    task, featurizer = run.task, run.model.featurizer
+    if data is not None:
+        return known_buffers(task, task.read_questions(Path(data).expanduser()), featurizer)
+    buffers = []
+    for name in SPLITS if split == "all" else [split]:
+        contexts = [each for each in task.contexts(name) if task.is_informative(each)]
+        held = {b.context.id: b for b in [*run.train, *run.val]}
+        if missing := [each for each in contexts if each.id not in held]:
+            held |= {b.context.id: b for b in known_buffers(task, missing, featurizer)}
+        buffers += [held[each.id] for each in contexts]
+    return buffers
+
+
+def _lines(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[dict[str, Any]]:
+    appraise = None if scores_only else Appraiser(run, VALIDATION_CONTEXTS)
+    with progress_bar("export", len(kept)) as bar:
+        for start in range(0, len(kept), size := run.config.batch_size):
+            batch = kept[start : start + size]
+            appraisals = iter(appraise([each.buffer for each in batch]) if appraise else ())
+            for each in batch:
+                own = list(islice(appraisals, len(each.buffer)))
+                for i in each.positions.tolist():
+                    figures: dict[str, Any] = {
+                        "origin": each.buffer.origins[i],
+                        "score": float(each.scores[i]),
+                    }
+                    if own:
+                        figures |= {"weight": own[i].weight, "influence": own[i].influence}
+                    trajectory = each.buffer.trajectories[i]
+                    yield _line(
+                        dict(run.task.export_fields(each.buffer.context, trajectory)), figures
+                    )
+            bar.update(len(batch))
+
+
+def _line(fields: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:
+    """Add the ``figures``. A field of the same name is kept, with ``input_`` before it."""
+    for name in [name for name in figures if name in fields]:
+        renamed = name
+        while renamed in fields:
+            renamed = f"input_{renamed}"
+        fields[renamed] = fields[name]
+    return fields | figures

@@ -1,0 +1,73 @@
+"""Look into a trained run: how its reward and its policy rank the successes in its buffers."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from rewardlearn.analysis.influence import Appraiser
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.evaluation import Evaluation
+from rewardlearn.runs.run import Run
+from rewardlearn.storage.details import Details, PredictionText, RankedBuffer, RankedTrajectory
+
+SHOWN_BUFFERS = 6
+SHOWN_TRAJECTORIES = 32
+
+
+def inspect_run(run: Run, test: Evaluation) -> Details:
+    """Gather the details of a run whose model is its best checkpoint's."""
+    task = run.task
+    predictions = [
+        PredictionText(
+            id=each.context.id,
+            context=task.describe_context(each.context),
+            text=None if each.trajectory is None else task.describe(each.context, each.trajectory),
+            correct=each.correct,
+        )
+        for each in test.predictions
+    ]
+    return Details(
+        buffer_sizes=np.bincount([len(buffer) for buffer in run.train]).tolist(),
+        buffers=rank_buffers(run, _examples(run)),
+        predictions=predictions,
+    )
+
+
+def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
+    """Order each buffer by the reward's score, then by the policy's probability."""
+    figures = iter(Appraiser(run, run.config.meta.batch_size)(buffers))
+    ranked = []
+    for buffer in buffers:
+        task, context = run.task, buffer.context
+        scores = run.model.score(buffer.features()).tolist()
+        rows = zip(scores, islice(figures, len(buffer)), buffer.trajectories, strict=True)
+        best_first = sorted(rows, key=lambda row: (-row[0], -row[1].log_prob))
+        del best_first[SHOWN_TRAJECTORIES - 1 : -1]
+        trajectories = [
+            RankedTrajectory(
+                text=task.describe(context, trajectory),
+                score=score,
+                probability=math.exp(appraisal.log_prob),
+                influence=appraisal.influence,
+                gold=trajectory == task.gold(context),
+                drawing=task.draw(context, trajectory),
+            )
+            for score, appraisal, trajectory in best_first
+        ]
+        ranked.append(
+            RankedBuffer(context=task.describe_context(context), trajectories=trajectories)
+        )
+    return ranked
+
+
+def _examples(run: Run) -> list[Buffer]:
+    """Take the first buffers with a choice that the features can see. Gold plays no part."""
+
+    def offers_choice(buffer: Buffer) -> bool:
+        rows = buffer.features()
+        return len(rows) > 2 and (not rows.size or len(np.unique(rows, axis=0)) > 2)
+
+    chosen = list(islice(filter(offers_choice, run.train), SHOWN_BUFFERS))
+    return chosen or list(islice((buffer for buffer in run.train if buffer), SHOWN_BUFFERS))

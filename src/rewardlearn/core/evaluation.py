@@ -1,0 +1,170 @@
+"""Predict with a policy, and count what the verifier accepts."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rewardlearn.core.batch import Selection, make_batch
+from rewardlearn.core.buffers import known_buffers
+from rewardlearn.core.features import Featurizer
+from rewardlearn.core.learning.meta_gradient import log_mass
+from rewardlearn.core.learning.passes import TrainingPass
+from rewardlearn.core.policy import Policy, without_dropout
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.core.task import Context, Task, Trajectory
+from rewardlearn.core.voting import beams_of, vote
+from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.progress import progress_bar
+from rewardlearn.settings.config import EvaluationConfig
+
+METRIC_NAMES = ("accuracy", "gold_match", "log_likelihood")
+
+
+def criterion(task: Task[Any]) -> str:
+    """Name the metric by which a task's checkpoints are chosen."""
+    return "accuracy" if task.has_verifier else "log_likelihood"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The likeliest trajectory of the likeliest answer that beam search found, if any.
+
+    Attributes:
+        context: What was asked.
+        trajectory: The policy's reply.
+        correct: The verifier's verdict; None where the answer is not known.
+        matches_gold: Whether it is the gold trajectory; None where there is none.
+        log_likelihood: In place of all three, where there is no verifier; see `assess`.
+    """
+
+    context: Context
+    trajectory: Trajectory | None = None
+    correct: bool | None = None
+    matches_gold: bool | None = None
+    log_likelihood: float | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    """How many of ``total`` predictions were ``correct``."""
+
+    correct: int
+    total: int
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share that was correct, unless there was nothing to judge."""
+        return self.correct / self.total if self.total else None
+
+    @classmethod
+    def of(cls, verdicts: Sequence[bool | None]) -> "Score":
+        """Count ``verdicts``, leaving out the unknown."""
+        known = [verdict for verdict in verdicts if verdict is not None]
+        return cls(sum(known), len(known))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A policy's predictions on some contexts of a task."""
+
+    task: Task[Any]
+    predictions: Sequence[Prediction]
+
+    @property
+    def score(self) -> Score:
+        """The predictions that the verifier accepts."""
+        return Score.of([prediction.correct for prediction in self.predictions])
+
+    @property
+    def gold_score(self) -> Score:
+        """The predictions that equal the gold trajectory."""
+        return Score.of([prediction.matches_gold for prediction in self.predictions])
+
+    def sums(self) -> dict[str, tuple[float, int]]:
+        """Give the total and the count of each metric, for ranks to add up."""
+        scores = {"accuracy": self.score, "gold_match": self.gold_score}
+        known = [p.log_likelihood for p in self.predictions if p.log_likelihood is not None]
+        sums = {name: (float(score.correct), score.total) for name, score in scores.items()}
+        return sums | {"log_likelihood": (math.fsum(known), len(known))}
+
+    def metrics(self) -> dict[str, float]:
+        """Give each of `METRIC_NAMES` that is defined."""
+        return {name: total / count for name, (total, count) in self.sums().items() if count}
+
+    def write(self, path: str | Path) -> None:
+        """Write the predictions in the task's official format."""
+        lines = [self.task.format_prediction(p.context, p.trajectory) for p in self.predictions]
+        write_atomically(Path(path), "".join(f"{line}\n" for line in lines))
+
+
+def predict(
+    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
+) -> list[Prediction]:
+    """Predict for one batch of contexts, by a vote of the policies' beams."""
+    predictions = []
+    by_policy = [beams_of(policy, contexts, beam) for policy in policies]
+    for context, *beams in zip(contexts, *by_policy, strict=True):
+        tallies = vote(task, context, beams)
+        best, correct = tallies[0].trajectory if tallies else None, None
+        if task.has_answer(context):
+            correct = best is not None and bool(task.verify(context, best))
+        gold = task.gold(context)
+        predictions.append(
+            Prediction(context, best, correct, None if gold is None else best == gold)
+        )
+    return predictions
+
+
+@torch.no_grad()
+def assess(
+    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
+) -> list[Prediction]:
+    """`predict`; or with no verifier, take the likelihood of each context's known successes.
+
+    That is the logarithm of their mean probability, where each is a geometric mean over actions.
+    """
+    if task.has_verifier:
+        return predict(policies, task, contexts, beam)
+    if len(policies) > 1:
+        raise InputError("runs vote on answers, which only a task with a verifier can judge")
+    buffers = known_buffers(task, contexts, Featurizer([]))
+    batch = make_batch([Selection(buffer) for buffer in buffers], policies[0])
+    with without_dropout(policies[0]):
+        masses = log_mass(TrainingPass(policies[0], batch).log_prob, batch, per_action=True)
+    values = iter(masses.tolist())
+    return [
+        Prediction(b.context, log_likelihood=next(values) - math.log(len(b)) if b else None)
+        for b in buffers
+    ]
+
+
+Assessor = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
+
+
+def evaluate(
+    policies: Sequence[Policy[Any]],
+    task: Task[Any],
+    contexts: Sequence[Context],
+    config: EvaluationConfig,
+    ranks: Ranks = Ranks(),  # noqa: B008
+    assessor: Assessor = assess,
+) -> Evaluation:
+    """Predict for any number of contexts, each on one of the ``ranks``."""
+
+    def outcomes(shard: Sequence[Context]) -> list[Prediction]:
+        predictions: list[Prediction] = []
+        with progress_bar("evaluate", len(shard)) as bar:
+            for start in range(0, len(shard), config.batch_size):
+                batch = shard[start : start + config.batch_size]
+                predictions += assessor(policies, task, batch, config.beam)
+                bar.update(len(batch))
+        # A context may hold a whole table, which the other ranks have already.
+        return [replace(each, context=Context(each.context.id)) for each in predictions]
+
+    pairs = zip(contexts, ranks.map(outcomes, contexts), strict=True)
+    return Evaluation(task, [replace(each, context=context) for context, each in pairs])

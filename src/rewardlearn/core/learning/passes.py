@@ -1,0 +1,88 @@
+"""One forward and one backward pass of a policy over a batch, in micro-batches if need be."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rewardlearn.core.batch import Batch
+from rewardlearn.core.learning.parameters import FlatParameters
+from rewardlearn.core.policy import Policy, PolicyOutput
+from rewardlearn.core.seeding import seeded
+from rewardlearn.core.task import Context, Trajectory
+
+NEGLIGIBLE = 1e-14
+"""A smaller weight breeds subnormal numbers, which can triple a CPU's time for a backward pass."""
+
+
+class TrainingPass:
+    """Scores a batch, which may be empty, and differentiates a weighted sum of the scores.
+
+    A weight depends on all of its context's log-probabilities. So a batch of several
+    micro-batches is scored without a graph first, and each is run again for its gradient.
+
+    Args:
+        policy: The policy, in the mode that it is to run in.
+        batch: The trajectories.
+        seed: Fixes the dropout masks, so that the pass can be repeated.
+        alone: Whether no other pass is alive, so that there is room to hold on to a graph.
+
+    Attributes:
+        log_prob: ``[N]`` detached log-probabilities.
+        entropy: ``[N]`` detached entropies.
+    """
+
+    def __init__(
+        self, policy: Policy[Any], batch: Batch, seed: int = 0, *, alone: bool = True
+    ) -> None:
+        self.policy, self.parameters = policy, FlatParameters(policy)
+        pieces = list(_micro_batches(batch, policy.micro_batch_size))
+        self._inputs = [policy.collate(*piece) for piece in pieces]
+        self._sizes = [sum(map(len, trajectories)) for _, trajectories in pieces]
+        self._seed, self._may_hold = seed, alone and len(pieces) == 1
+        with torch.set_grad_enabled(attaches := len(pieces) == 1 and torch.is_grad_enabled()):
+            outputs = [self._forward(i) for i in range(len(pieces))]
+        self._attached = outputs[0] if attaches else None
+        self.log_prob = self._join([output.log_prob.detach() for output in outputs])
+        self.entropy = self._join([output.entropy.detach() for output in outputs])
+
+    def gradient(self, weight: Tensor, entropy_weight: Tensor | None = None) -> Tensor:
+        """Return the flat gradient of ``-(weight . log_prob + entropy_weight . entropy)``."""
+        weight = weight.detach().masked_fill(weight.abs() < NEGLIGIBLE, 0)
+        weights = [weight] + ([] if entropy_weight is None else [entropy_weight])
+        total = None
+        for i, piece in enumerate(zip(*(each.split(self._sizes) for each in weights), strict=True)):
+            output, self._attached = self._attached or self._forward(i), None
+            outputs = [output.log_prob, output.entropy][: len(piece)]
+            gradient = self._backward(outputs, [-each for each in piece])
+            total = gradient if total is None else total + gradient
+        return self.parameters.zeros() if total is None else total
+
+    def _forward(self, i: int, *, autocast: bool = True) -> PolicyOutput:
+        with seeded(self._seed + i, self.policy.device), self.policy.autocast(autocast):
+            output = self.policy(self._inputs[i])
+        dtype = self.policy.dtype
+        return PolicyOutput(output.log_prob.to(dtype), output.entropy.to(dtype))
+
+    def _backward(self, outputs: Sequence[Tensor], cotangents: Sequence[Tensor]) -> Tensor:
+        return self.parameters.gradient(outputs, cotangents)
+
+    def _join(self, pieces: Sequence[Tensor]) -> Tensor:
+        policy = self.policy
+        return torch.cat([torch.zeros(0, dtype=policy.dtype, device=policy.device), *pieces])
+
+
+def _micro_batches(
+    batch: Batch, size: int | None
+) -> Iterator[tuple[Sequence[Context], Sequence[Sequence[Trajectory]]]]:
+    """Cut a batch after every ``size`` trajectories, even within a context."""
+    if size is None:
+        yield from [(batch.contexts, batch.trajectories)] if batch else []
+        return
+    flat = [(i, each) for i, group in enumerate(batch.trajectories) for each in group]
+    for start in range(0, len(flat), size):
+        piece = groupby(flat[start : start + size], key=lambda pair: pair[0])
+        groups = {i: [each for _, each in pairs] for i, pairs in piece}
+        yield [batch.contexts[i] for i in groups], list(groups.values())

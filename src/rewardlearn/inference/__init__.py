@@ -1,0 +1,1 @@
+"""Open a trained run, and predict or score with it."""

@@ -1,0 +1,169 @@
+"""What a run learns: a policy, and a reward over features."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.learning.parameters import FlatParameters
+from rewardlearn.core.policy import Policy
+from rewardlearn.core.rewards import Reward
+from rewardlearn.core.seeding import derive_seed, seeded
+from rewardlearn.errors import InputError, TrainingError
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config, TrainerConfig
+
+
+@dataclass(frozen=True)
+class Model:
+    """A policy with its vocabulary, and a reward with its features, ``given`` ones included.
+
+    Under ``weighting=none`` nothing reads the reward, so there is none, and no features.
+    """
+
+    vocabulary: Sequence[str]
+    given: Sequence[str]
+    policy: Policy[Any]
+    featurizer: Featurizer
+    reward: Reward | None
+
+    @classmethod
+    def build(
+        cls, config: Config, catalog: Catalog, vocabulary: Sequence[str], given: Sequence[str]
+    ) -> Self:
+        """Construct the untrained model. Every method of one seed starts from one policy."""
+        policy = build_policy(config, catalog, vocabulary)
+        featurizer, reward = Featurizer([]), None
+        if config.weighting != "none":
+            if not config.features:
+                raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
+            with seeded(derive_seed(config.seed, "reward")):
+                featurizer = Featurizer(
+                    [catalog.build("features", f, given=given) for f in config.features]
+                )
+                reward = catalog.build("reward", config.reward, names=featurizer.names)
+            reward.to(policy.dtype)
+        return cls(vocabulary, given, policy, featurizer, reward)
+
+    @classmethod
+    def restore(cls, config: Config, catalog: Catalog, state: dict[str, Any], source: Path) -> Self:
+        """Construct the model of a `state` that was read from ``source``."""
+        model = cls.build(config, catalog, state["vocabulary"], state["given"])
+        model.load_state(state, source)
+        return model
+
+    def score(self, features: Tensor | Rows) -> Tensor:
+        """Map ``[N, F]`` features to ``[N]`` scores beside the policy; zeros with no reward."""
+        return _score(
+            self.reward, torch.as_tensor(features).to(self.policy.device, self.policy.dtype)
+        )
+
+    def host_scorer(self) -> Callable[[Rows], Tensor]:
+        """Copy the reward as it stands to the host, to score buffer by buffer with no GPU wait."""
+        reward, dtype = copy.deepcopy(self.reward), self.policy.dtype
+        if reward:
+            reward.cpu().requires_grad_(False)
+        return lambda rows: _score(reward, torch.from_numpy(rows).to(dtype))
+
+    def place(self, trainer: TrainerConfig, device: torch.device | None = None) -> None:
+        """Go to a run's ``device`` and precision; by default to a GPU, if it had one and we do."""
+        had_gpu = trainer.accelerator != "cpu"
+        device = device or torch.device("cuda" if had_gpu and torch.cuda.is_available() else "cpu")
+        is_mixed = trainer.precision == "bf16-mixed"
+        self.policy.mixed_precision = is_mixed and had_gpu == (device.type == "cuda")
+        self.to(device)
+
+    def to(self, device: torch.device) -> None:
+        """Move the policy and the reward."""
+        for module in self._modules():
+            module.to(device)
+
+    def _modules(self) -> list[nn.Module]:
+        return [self.policy, self.reward] if self.reward else [self.policy]
+
+    def check_finite(self) -> None:
+        """Refuse weights that must not reach a checkpoint."""
+        for module in self._modules():
+            if not FlatParameters(module).vector().isfinite().all():
+                raise TrainingError(
+                    f"the weights of {type(module).__name__} are not finite, so they are not "
+                    "saved. Any earlier checkpoint is intact; try a lower learning rate."
+                )
+
+    def reward_weights(self) -> dict[str, float]:
+        """Give the reward's weights by name."""
+        return self.reward.weights() if self.reward else {}
+
+    def state(self) -> dict[str, Any]:
+        """Copy out the model, as plain containers and tensors."""
+        return {
+            "vocabulary": list(self.vocabulary),
+            "given": list(self.given),
+            "policy": snapshot(self.policy),
+            "reward": snapshot(self.reward) if self.reward else {},
+            "reward_weights": self.reward_weights(),
+            "feature_names": list(self.featurizer.names),
+            "feature_mean": self.featurizer.mean.tolist(),
+            "feature_scale": self.featurizer.scale.tolist(),
+            "feature_states": [features.state() for features in self.featurizer.sets],
+        }
+
+    def load_state(self, state: dict[str, Any], source: Path) -> None:
+        """Take over a `state` that was read from ``source``."""
+        if state["feature_names"] != list(self.featurizer.names):
+            raise InputError(f"{source} was trained with other features than its sets give now")
+        load_parameters(self.policy, state["policy"], source)
+        if self.reward:
+            load_parameters(self.reward, state["reward"], source)
+        self._load_features(state)
+
+    def inherit_reward(self, state: dict[str, Any]) -> None:
+        """Take another model's reward: whole if it is of the same shape, and else by name.
+
+        Over the same features, what those have learned comes too, since the weights depend on it.
+        """
+        if not self.reward:
+            return
+        self.reward.load_weights(state["reward_weights"])
+        if state["feature_names"] == list(self.featurizer.names):
+            self._load_features(state)
+            if _shapes(state["reward"]) == _shapes(self.reward.state_dict()):
+                self.reward.load_state_dict(state["reward"])
+
+    def _load_features(self, state: dict[str, Any]) -> None:
+        self.featurizer.load(state["feature_states"], state["feature_mean"], state["feature_scale"])
+
+
+def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in state.items()}
+
+
+def _score(reward: Reward | None, rows: Tensor) -> Tensor:
+    score: Tensor = reward(rows) if reward else rows.new_zeros(len(rows))
+    return score
+
+
+def snapshot(module: nn.Module) -> dict[str, Tensor]:
+    """Copy a module's state to the host."""
+    return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
+
+
+def load_parameters(module: nn.Module, state: dict[str, Tensor], source: Path) -> None:
+    """Load a `snapshot`, saying so if it is of another architecture."""
+    try:
+        module.load_state_dict(state)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise InputError(f"{source} does not fit this {type(module).__name__}: {cause}") from error
+
+
+def build_policy(config: Config, catalog: Catalog, vocabulary: Sequence[str]) -> Policy[Any]:
+    """Construct the untrained policy of a run's seed."""
+    with seeded(derive_seed(config.seed, "policy")):
+        policy: Policy[Any] = catalog.build("policy", config.policy, vocabulary=vocabulary)
+    return policy.double() if config.trainer.precision == "64-true" else policy

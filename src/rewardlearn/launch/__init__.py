@@ -1,0 +1,1 @@
+"""Start the processes of a run, and stop them in good order."""

@@ -1,0 +1,176 @@
+"""Run a method's stages from start to results."""
+
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from rewardlearn.analysis.inspection import inspect_run
+from rewardlearn.analysis.results import final_results
+from rewardlearn.analysis.summary import summarise
+from rewardlearn.core.evaluation import Evaluation, evaluate
+from rewardlearn.core.rewards import LinearReward
+from rewardlearn.errors import InputError
+from rewardlearn.files.atomic import folder_writer, write_atomically
+from rewardlearn.inference.trained import TrainedRun, open_run
+from rewardlearn.launch.cluster import Place, check_devices, find_place
+from rewardlearn.launch.interruptions import stopping_on_signals
+from rewardlearn.launch.supervisor import supervise
+from rewardlearn.runs.opening import opened
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.stage import Stage, build_stages
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.recipes import reward_optimizer_of
+from rewardlearn.settings.settings import resolve
+from rewardlearn.stages.wandb_tracker import tracking_with_wandb
+from rewardlearn.storage.buffer_file import BufferWriter
+from rewardlearn.storage.checkpoint import Checkpoint
+from rewardlearn.storage.tracking import Tracker
+
+Work = Callable[[Run, list[Stage]], None]
+
+log = logging.getLogger(__name__)
+
+
+def train(**settings: Any) -> TrainedRun:
+    """Train a policy, or continue the unfinished run in ``run_dir``.
+
+    Args:
+        **settings: The keys of the command line, with a mapping for each dotted group. A part
+            (``task``, ``policy``, ``objective``, ``reward``, an item of ``features``) may be a
+            name, a class, an instance, or a mapping of ``name`` and arguments.
+
+    Returns:
+        The best checkpoint, with the run's ``results`` and ``summary``.
+
+    Example:
+        >>> run = train(task={"name": "maze", "traps": 10}, method="merl", optimizer={"lr": 0.005})
+        >>> accuracy = run.results["test"]["accuracy"]
+    """
+    catalog = Catalog()
+    run = _carry_out(_train, settings, catalog)
+    if isinstance(run, Path):
+        return open_run(run, catalog)
+    run.model.policy.eval()
+    return TrainedRun(run.config, run.folder, run.task, run.model)
+
+
+def explore(**settings: Any) -> Path:
+    """Fill the buffers as `train` would, and save them as ``buffers.jsonl`` in ``run_dir``.
+
+    Stages that explore before the last one, such as the IML stage of ``mapox``, are run too.
+
+    Returns:
+        The file, which `train` takes as ``buffers``.
+    """
+    run = _carry_out(_explore, settings, Catalog())
+    return (run if isinstance(run, Path) else run.folder.path) / "buffers.jsonl"
+
+
+def plan(settings: Mapping[str, Any], catalog: Catalog) -> Config:
+    """Resolve ``settings``, refusing all that can be refused without data."""
+    config = resolve(settings, catalog)
+    build_stages(config, catalog)
+    reward_optimizer_of(config, catalog, LinearReward([]), config.meta.lr, config.steps)
+    return config
+
+
+def _carry_out(work: Work, settings: Mapping[str, Any], catalog: Catalog) -> Run | Path:
+    """Do ``work`` here and return the run, or have new processes do it and return its folder."""
+    config = plan(settings, catalog)
+    place = find_place(config.trainer)
+    check_devices(place.trainer)
+    config = config.model_copy(update={"trainer": place.trainer})
+    with stopping_on_signals():
+        if place.device is None:
+            return supervise(partial(_as_child, work, config, catalog), place)
+        return _as_rank(work, config, catalog, place)
+
+
+def _as_rank(work: Work, config: Config, catalog: Catalog, place: Place) -> Run:
+    stages = build_stages(config, catalog)
+    with opened(config, catalog, place) as run:
+        for stage in stages:
+            stage.check_run(run)
+        work(run, stages)
+        run.ranks.wait()
+    return run
+
+
+def _as_child(work: Work, config: Config, catalog: Catalog, place: Place) -> Path:
+    return _as_rank(work, config, catalog, place).folder.path
+
+
+def _train(run: Run, stages: list[Stage]) -> None:
+    if run.ranks.from_first(run.folder.results.exists) and run.progress.step >= run.config.steps:
+        log.info("The run has finished already, so nothing is trained or logged")
+        _go_back_to_best(run)
+        return
+    with _tracking(run) as run.tracker:
+        _run_stages(run, stages)
+        _finish(run)
+
+
+def _explore(run: Run, stages: list[Stage]) -> None:
+    last = max((i for i, stage in enumerate(stages[:-1]) if stage.explores), default=-1)
+    if run.progress.stage <= last:
+        _run_stages(run, stages[: last + 1])
+    if run.ranks.is_first:
+        path = run.folder.path / "buffers.jsonl"
+        content = BufferWriter(run.task)(chain(run.train, run.val))
+        if path.is_file() and path.read_bytes() != content:
+            raise InputError(f"{path} holds other buffers. Remove it, or choose another run_dir.")
+        run.folder.write_unsolved(run.unsolved())
+        write_atomically(path, content)
+
+
+def _tracking(run: Run) -> AbstractContextManager[Tracker]:
+    if run.config.logger.name == "wandb" and run.ranks.is_first:
+        return tracking_with_wandb(run.config, run.folder)
+    return nullcontext(Tracker())
+
+
+def _run_stages(run: Run, stages: list[Stage]) -> None:
+    if run.ranks.is_first:
+        run.folder.write_config(run.config)
+        if run.folder.results.exists():  # the run goes on, so what was found of it will not hold
+            run.folder.probes.unlink(missing_ok=True)
+            if run.config.meta.enabled:
+                run.folder.ablation.unlink(missing_ok=True)
+            run.folder.results.unlink()
+    progress = run.progress
+    for stage in stages[progress.stage :]:
+        stage(run)
+        if not run.in_last_stage:
+            progress.stage, progress.step, progress.optimizers = progress.stage + 1, 0, []
+            run.save()
+
+
+def _finish(run: Run) -> None:
+    """Go back to the best checkpoint, measure it on ``test``, and write the results."""
+    if run.progress.best_step is None:  # the last stage made no update
+        run.record(_evaluate(run, "val").metrics(), train={})
+    _go_back_to_best(run)
+    test = _evaluate(run, "test")
+    if run.ranks.is_first:
+        details, results = inspect_run(run, test), final_results(run, test)
+        details.write(run.folder.details)
+        with folder_writer(run.folder.model) as folder:
+            run.model.policy.save(folder)
+        run.folder.write_unsolved(run.unsolved())
+        run.tracker.log_results(results, details.buffers)
+        run.folder.write_results(results, summarise(run, results, details.buffers))
+
+
+def _go_back_to_best(run: Run) -> None:
+    best = run.folder.best
+    run.model.load_state(run.ranks.from_first(lambda: Checkpoint.read(best).model), best)
+
+
+def _evaluate(run: Run, split: str) -> Evaluation:
+    contexts = run.task.contexts(split)
+    return evaluate([run.model.policy], run.task, contexts, run.config.evaluation, run.ranks)

@@ -1,0 +1,71 @@
+"""Open a run on one rank: meet the others, claim the folder, and start or continue."""
+
+import gc
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rewardlearn.files.atomic import write_atomically
+from rewardlearn.launch.cluster import Place, join
+from rewardlearn.memory import making_long_lived_objects
+from rewardlearn.runs.filling import fill_run
+from rewardlearn.runs.preparation import new_run
+from rewardlearn.runs.restoring import restore_run
+from rewardlearn.runs.run import Run
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.storage.checkpoint import Checkpoint
+from rewardlearn.storage.claim import claimed
+from rewardlearn.storage.folder import RunFolder, default_run_dir
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
+    """Yield the run that ``config`` describes, with its buffers filled. Nothing is saved yet."""
+    started, (ranks, device) = time.monotonic(), join(place)
+    folder = RunFolder(ranks.from_first(lambda: Path(config.run_dir or default_run_dir(config))))
+    with ExitStack() as stack:
+        stack.callback(gc.unfreeze)
+        if ranks.is_first:
+            stack.enter_context(claimed(folder))
+        with making_long_lived_objects():
+            checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
+            if checkpoint:
+                run = _continued(checkpoint, config, catalog, folder)
+            else:
+                run = new_run(config, catalog, folder)
+            run.ranks, run.started = ranks, started - run.progress.seconds
+            run.model.place(config.trainer, device)
+            if not checkpoint:
+                fill_run(run)
+            del checkpoint
+        yield run
+
+
+def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:
+    advice = "Choose another run_dir; to go on from its weights, add init_from."
+    run = restore_run(checkpoint, config, catalog, folder.last, advice)
+    log.info("Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage)
+    return run
+
+
+def _latest_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
+    """Read the checkpoint to continue from, if the folder has one and ``config`` continues it."""
+    if not folder.last.exists():
+        folder.check_unused()
+        return None
+    last = Checkpoint.read(folder.last)
+    in_last_stage = last.progress.stage == len(last.config.method.stages) - 1
+    folder.check_continues(last.config, config, in_last_stage=in_last_stage)
+    if last.progress.best_step is None and not folder.best.exists():
+        return last
+    best = Checkpoint.read(folder.best)  # a fault in it must not wait for the end of training
+    if len(best.progress.history) <= len(last.progress.history):
+        return last
+    folder.write_metrics(best.progress.history)
+    write_atomically(folder.last, folder.best.read_bytes())
+    return best

@@ -1,0 +1,54 @@
+"""Build the parts of a new run."""
+
+from pathlib import Path
+from typing import Any
+
+from rewardlearn.core.rewards import BIAS
+from rewardlearn.core.task import Task
+from rewardlearn.errors import InputError
+from rewardlearn.inference.model import Model, load_parameters, snapshot
+from rewardlearn.inference.trained import best_checkpoint
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.splits import empty_buffers
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.sharing import build_task
+from rewardlearn.storage.checkpoint import Checkpoint, Progress
+from rewardlearn.storage.folder import RunFolder
+
+
+def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
+    """Make a run whose buffers are still empty."""
+    task = build_task(config, catalog)
+    model = _initial_model(config, catalog, task)
+    if config.reward_from:
+        _take_reward(model, best_checkpoint(config.reward_from))
+    train, val = empty_buffers(config, task, model)
+    return Run(config, catalog, folder, task, model, train, val, snapshot(model.policy), Progress())
+
+
+def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
+    if not config.init_from:
+        return Model.build(config, catalog, task.vocabulary(), task.feature_names())
+    path = best_checkpoint(config.init_from)
+    checkpoint = Checkpoint.read(path)
+    state, theirs = checkpoint.model, checkpoint.config.policy
+    model = Model.build(config, catalog, state["vocabulary"], task.feature_names())
+    try:
+        load_parameters(model.policy, state["policy"], path)
+    except InputError as error:
+        overrides = " ".join(f"policy.{key}={value}" for key, value in theirs.arguments.items())
+        raise InputError(
+            f"{path} has another architecture. To match it, add policy={theirs.name} {overrides}"
+        ) from error
+    model.inherit_reward(state)
+    return model
+
+
+def _take_reward(model: Model, path: Path) -> None:
+    if not model.reward:
+        raise InputError("reward_from is set, but under weighting=none the run has no reward")
+    state = Checkpoint.read(path).model
+    if state["reward_weights"].keys().isdisjoint(model.reward.weights().keys() - {BIAS}):
+        raise InputError(f"reward_from: {path} has no weight for any of this run's features")
+    model.inherit_reward(state)

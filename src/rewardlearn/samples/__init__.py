@@ -1,0 +1,1 @@
+"""Read files of model samples, and check their final answers. Nothing here imports torch."""

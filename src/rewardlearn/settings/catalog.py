@@ -1,0 +1,162 @@
+"""Turn a part's name and arguments into an object, checking both against its constructor."""
+
+import inspect
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from torch import nn
+from torch.optim import Optimizer
+
+from rewardlearn import registry
+from rewardlearn.core.features import FeatureSet
+from rewardlearn.core.objectives import Objective
+from rewardlearn.core.policy import Policy
+from rewardlearn.core.rewards import Reward
+from rewardlearn.core.task import Task
+from rewardlearn.errors import InputError, unknown
+from rewardlearn.methods import Method
+from rewardlearn.runs.stage import Stage
+from rewardlearn.settings.config import Part, invalid
+
+BASES: dict[str, type] = {
+    "task": Task,
+    "method": Method,
+    "policy": Policy,
+    "objective": Objective,
+    "reward": Reward,
+    "reward_optimizer": Optimizer,
+    "features": FeatureSet,
+    "stage": Stage,
+}
+
+SUPPLIED = {
+    "task": ("seed", "data_path"),
+    "policy": ("vocabulary",),
+    "features": ("given",),
+    "reward": ("names",),
+    "reward_optimizer": ("params", "lr", "steps", "eps"),
+}
+"""Constructor arguments that the run supplies, where a constructor names them."""
+
+
+class Catalog:
+    """The parts that a run can name: the registry's, and Python objects handed in directly."""
+
+    def __init__(self, objects: Iterable[object] = ()) -> None:
+        self._objects: dict[str, object] = {}
+        for item in objects:
+            self.name(item)
+
+    def name(self, item: object) -> str:
+        """Give a class or an instance the name that it has in the stored config."""
+        for name, known in self._objects.items():
+            if known is item:
+                return name
+        cls = item if isinstance(item, type) else type(item)
+        stem = f"{cls.__module__}:{cls.__qualname__}" + ("" if cls is item else " instance")
+        twins = sum(name.split(" #")[0] == stem for name in self._objects)
+        name = f"{stem} #{twins + 1}" if twins else stem
+        self._objects[name] = item
+        return name
+
+    def lookup(self, kind: str, name: str) -> Any:
+        """Find the class, or the instance, called ``name``."""
+        if name in self._objects:
+            found = self._objects[name]
+        elif " instance" in name or "<locals>" in name:
+            raise InputError(
+                f"the run's {kind} was a Python object ({name}). "
+                "Open it from Python: rewardlearn.load_run(run_dir, objects=[...])"
+            )
+        else:
+            found = registry.load(kind, name)
+        base = BASES[kind]
+        # This also keeps a stranger's checkpoint from naming any callable that it likes.
+        if not (issubclass(found, base) if isinstance(found, type) else isinstance(found, base)):
+            package = "torch.optim" if base is Optimizer else "rewardlearn"
+            raise InputError(f"{kind} {name!r} is not a {package}.{base.__name__}")
+        if isinstance(found, Optimizer):
+            raise InputError(f"{kind} must be a class: each stage builds its own")
+        if inspect.isabstract(found):
+            missing = ", ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
+            raise InputError(f"{kind} {name!r} does not implement {missing}")
+        return found
+
+    def parameters(self, kind: str, name: str) -> dict[str, inspect.Parameter]:
+        """List the named arguments of a part's constructor; an instance has none."""
+        cls = self.lookup(kind, name)
+        if not isinstance(cls, type) or cls.__init__ in (object.__init__, nn.Module.__init__):  # type: ignore[misc]
+            return {}
+        try:
+            signature = inspect.signature(cls.__init__, eval_str=True)  # type: ignore[misc]
+        except NameError:  # an annotation that is imported only for type checking
+            signature = inspect.signature(cls.__init__)  # type: ignore[misc]
+        return {
+            parameter.name: parameter
+            for parameter in list(signature.parameters.values())[1:]
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+
+    def complete(self, kind: str, part: Part, key: str) -> Part:
+        """Check the arguments under ``key``, and write down the defaults of the others.
+
+        A stored run then keeps its meaning when a default changes.
+        """
+        parameters = self.parameters(kind, part.name)
+        for supplied in SUPPLIED.get(kind, ()):
+            parameters.pop(supplied, None)
+        for argument in sorted(part.arguments.keys() - parameters.keys()):
+            raise unknown("key", f"{key}.{argument}", [f"{key}.{name}" for name in parameters])
+        arguments = {}
+        for name, parameter in parameters.items():
+            value = part.arguments.get(name, parameter.default)
+            if value is parameter.empty:
+                raise InputError(f"{key}.{name} must be given")
+            if name in part.arguments:
+                value = _convert(value, parameter, f"{key}.{name}")
+            try:
+                arguments[name] = json.loads(json.dumps(value, default=_path_as_text))
+            except TypeError:
+                if name in part.arguments:
+                    raise InputError(
+                        f"{key}.{name} cannot be stored in a config; pass the built {kind} instead"
+                    ) from None
+        return Part(name=part.name, **arguments)
+
+    def build(self, kind: str, part: Part, **supplied: Any) -> Any:
+        """Construct a part, giving it those of the ``supplied`` arguments that it names."""
+        found = self.lookup(kind, part.name)
+        if not isinstance(found, type):
+            return found
+        parameters = self.parameters(kind, part.name)
+        arguments = {name: value for name, value in supplied.items() if name in parameters}
+        for name, value in part.arguments.items():
+            if name not in parameters:
+                raise unknown(f"argument of {kind} {part.name}", name, parameters)
+            is_default = value is parameters[name].default
+            arguments[name] = value if is_default else _convert(value, parameters[name], name)
+        try:
+            return found(**arguments)
+        except ValueError as error:
+            raise InputError(f"{kind} {part.name}: {error}") from error
+
+
+def _convert(value: Any, parameter: inspect.Parameter, key: str) -> Any:
+    if parameter.annotation is parameter.empty or isinstance(parameter.annotation, str):
+        return value
+    try:
+        adapter = TypeAdapter(parameter.annotation, config=ConfigDict(allow_inf_nan=False))
+    except PydanticUserError:  # a type of the plugin's own, which its constructor must check
+        return value
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        raise invalid(key, error) from error
+
+
+def _path_as_text(value: object) -> str:
+    if hasattr(value, "__fspath__"):
+        return str(value)
+    raise TypeError

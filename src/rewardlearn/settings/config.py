@@ -1,0 +1,169 @@
+"""Every setting of a run, with its type, its range and its default."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from rewardlearn.core.learning.meta_gradient import ValidationLoss
+from rewardlearn.errors import InputError, unknown
+
+Count = Annotated[int, Field(ge=0)]
+PositiveCount = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0)]
+PositiveAmount = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
+    """A group of settings that cannot change and has no room for a misspelt key."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Part(Section):
+    """A part's ``name``; any further keys are its constructor's arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keys other than ``name``."""
+        return dict(self.model_extra or {})
+
+
+class MethodChoice(Section):
+    """The method's name, and the labels of its stages in order."""
+
+    name: str
+    stages: Annotated[list[Annotated[str, Field(pattern=r"^\w+$")]], Field(min_length=1)]
+
+
+class OptimizerConfig(Section):
+    """AdamW on the policy. The rate falls to zero over the last ``decay`` share of the steps."""
+
+    lr: PositiveAmount = 0.003
+    weight_decay: Amount = 0.0
+    clip_norm: PositiveAmount | None = 5.0
+    decay: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+
+class MetaConfig(Section):
+    """The meta step: an update of the reward, after ``every`` updates of the policy."""
+
+    enabled: bool = False
+    lr: PositiveAmount = 0.01
+    every: PositiveCount = 1
+    batch_size: PositiveCount = 64
+    lookahead_lr: PositiveAmount = 0.01
+    loss: ValidationLoss = "log_prob"
+
+
+class ExplorationConfig(Section):
+    """How the buffers are filled at the start, and whether they ``grow`` during training."""
+
+    start: Literal["search", "sample", "gold"] = "search"
+    start_samples: PositiveCount = 64
+    grow: bool = True
+    samples: PositiveCount = 1
+    every: PositiveCount = 1
+    capacity: PositiveCount = 32
+
+
+class EvaluationConfig(Section):
+    """Validation, and with it a checkpoint, comes after ``every`` updates."""
+
+    every: PositiveCount = 100
+    beam: Annotated[int, Field(ge=1, le=1000)] = 5
+    batch_size: PositiveCount = 256
+
+
+class TrainerConfig(Section):
+    """The arguments of Lightning's ``Trainer`` that a run may choose."""
+
+    accelerator: Literal["cpu", "cuda", "gpu"] = "cpu"
+    devices: PositiveCount = 1
+    num_nodes: PositiveCount = 1
+    precision: Literal["32-true", "64-true", "bf16-mixed"] = "32-true"
+    accumulate_grad_batches: PositiveCount = 1
+
+
+class LoggerConfig(Section):
+    """Where metrics go, beside ``metrics.csv``. The other keys are those of ``wandb.init``."""
+
+    name: Literal["csv", "wandb"] = "csv"
+    project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$")] | None = None
+    entity: str | None = None
+    group: str | None = None
+    mode: Literal["online", "offline"] | None = None
+
+
+class Config(Section):
+    """A run's settings with every default filled in. ``docs/configuration.md`` explains each."""
+
+    task: Part
+    method: MethodChoice
+    seed: Count = 0
+    steps: Count = 500
+    run_dir: str | None = None
+    data_path: str | None = None
+    init_from: str | None = None
+    reward_from: str | None = None
+    buffers: str | None = None
+    policy: Part
+    objective: Part
+    reward: Part
+    reward_optimizer: Part = Part(name="adam")
+    features: list[Part] = []
+    weighting: str = "none"
+    length_normalised: bool = False
+    contrastive: bool = False
+    estimator: Literal["auto", "forward", "central", "exact"] = "auto"
+    meta_split: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    batch_size: PositiveCount = 64
+    entropy: Amount = 0.0
+    optimizer: OptimizerConfig = OptimizerConfig()
+    meta: MetaConfig = MetaConfig()
+    exploration: ExplorationConfig = ExplorationConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+    stages: dict[str, Part]
+    trainer: TrainerConfig = TrainerConfig()
+    logger: LoggerConfig = LoggerConfig()
+
+
+def parse_config(settings: Mapping[str, Any]) -> Config:
+    """Validate ``settings``, naming the first key that is wrong."""
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] != "extra_forbidden":
+            raise invalid(key, error) from error
+        section: Any = Config
+        for name in fault["loc"][:-1]:
+            section = section.model_fields[name].annotation
+        prefix = key.removesuffix(str(fault["loc"][-1]))
+        raise unknown("key", key, [prefix + name for name in section.model_fields]) from error
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting under its dotted key."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def invalid(key: str, error: ValidationError) -> InputError:
+    """Put the first of pydantic's complaints about ``key`` into one line."""
+    fault = error.errors()[0]
+    if fault["type"] == "missing":
+        return InputError(f"{key} must be given")
+    if fault["type"] == "model_type":
+        return InputError(f"{key} is a group of settings: write {key}.KEY=VALUE")
+    return InputError(f"{key}={fault['input']!r}: {fault['msg'].replace('Input', 'the value', 1)}")

@@ -1,0 +1,1 @@
+"""The built-in stages of a method, and the Trainer that the training stage sets up."""

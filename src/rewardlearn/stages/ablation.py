@@ -1,0 +1,127 @@
+"""The stage that finds which of the reward's features matter, after de Haan et al. (2019)."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rewardlearn.analysis.probing import store
+from rewardlearn.core.learning.parameters import FlatParameters
+from rewardlearn.core.rewards import Reward
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.launch.interruptions import stopping_on_signals
+from rewardlearn.progress import track
+from rewardlearn.runs.restoring import reopen_run
+from rewardlearn.runs.run import Run
+from rewardlearn.settings.config import Part
+from rewardlearn.stages.trial import Trial, TrialStage
+from rewardlearn.storage.findings import Ablation, Effect
+
+MAX_FEATURES = 100
+SPARE_TRIALS = 4
+"""The fewest trials beyond the number of features, from which their errors are estimated."""
+
+Masks = NDArray[np.bool_]
+
+
+class AblationStage(TrialStage):
+    """Mask random halves of the features, retrain briefly, and regress the metric on the masks.
+
+    Leaving out one at a time would miss two features that stand in for each other. Every trial
+    starts from the same untrained policy. The run is left as it was, but for ``ablation.json``.
+
+    Args:
+        trials: The masks to try; by default three for each feature, and at least 12.
+        steps: The policy updates of a trial; by default a fifth of the run's, and at most 100.
+        metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
+        contexts: The most validation contexts to measure on.
+    """
+
+    def __init__(
+        self,
+        trials: int | None = None,
+        steps: int | None = None,
+        metric: str = "prob",
+        contexts: int = 1000,
+    ) -> None:
+        super().__init__(metric, contexts)
+        check_range("steps", 1 if steps is None else steps, 1)
+        self.trials, self.steps = trials, steps
+
+    def __call__(self, run: Run) -> None:
+        found = self.measure(run)
+        if run.ranks.is_first:
+            found.write(run.folder.ablation)
+
+    def measure(self, run: Run) -> Ablation:
+        """Run the trials, and give each feature's effect."""
+        reward = run.model.reward
+        assert reward
+        names = reward.active_features()
+        if not 0 < len(names) <= MAX_FEATURES:
+            raise InputError(
+                f"an ablation takes 1 to {MAX_FEATURES} features that the reward uses, "
+                f"and it uses {len(names)}"
+            )
+        count = max(3 * len(names), 12) if self.trials is None else self.trials
+        check_range(f"trials, for {len(names)} features,", count, len(names) + SPARE_TRIALS)
+        steps = self.steps or min(100, max(1, run.config.steps // 5))
+        kept = draw_masks(count, len(names), run.seed("masks"))
+        points = [_masked(reward, np.array(names)[~row].tolist()) for row in kept]
+        trial = Trial(run, steps, self.metric, self.contexts, from_scratch=True)
+        values = run.ranks.map(
+            lambda own: [trial(each, run.config.seed) for each in track(own, "ablate", len(own))],
+            points,
+        )
+        effects = [
+            Effect(feature=name, gain=gain, error=error)
+            for name, gain, error in zip(names, *regress(kept, values), strict=True)
+        ]
+        effects.sort(key=lambda effect: -effect.gain)
+        mean = float(np.mean(values))
+        return Ablation(metric=self.metric, mean=mean, trials=count, steps=steps, effects=effects)
+
+
+def ablate(
+    run_dir: str | Path,
+    *,
+    data_path: str | Path | None = None,
+    objects: Iterable[object] = (),
+    **arguments: Any,
+) -> Ablation:
+    """Run `AblationStage`, with its ``arguments``, on the reward that a run ended with."""
+    run = reopen_run(run_dir, data_path, objects)
+    if not run.model.reward:
+        raise InputError(f"{run_dir} has no reward to ablate: its method uses none")
+    part = run.catalog.complete("stage", Part(name="ablation", **arguments), "ablation")
+    stage = run.catalog.build("stage", part)
+    stage.check_run(run)
+    with stopping_on_signals():
+        found: Ablation = stage.measure(run)
+    store(found, run_dir, run.folder.ablation)
+    return found
+
+
+def draw_masks(trials: int, features: int, seed: int) -> Masks:
+    """Keep each feature in half of the trials. Of many draws, take the one that confounds least."""
+    rng, halves = np.random.default_rng(seed), np.tile(np.arange(trials) % 2 == 0, (features, 1)).T
+    draws = (rng.permuted(halves, axis=0) for _ in range(200))
+    return max(draws, key=lambda kept: np.linalg.svd(kept - kept.mean(0), compute_uv=False)[-1])
+
+
+def regress(kept: Masks, values: Sequence[float]) -> tuple[list[float], list[float]]:
+    """Give what keeping each feature adds to the value, and its standard error."""
+    design, outcomes = np.c_[kept, np.ones(len(kept))], np.array(values)
+    inverse = np.linalg.pinv(design)
+    gains = inverse @ outcomes
+    variance = np.sum((outcomes - design @ gains) ** 2) / (len(kept) - len(gains))
+    return gains[:-1].tolist(), np.sqrt(variance * np.sum(inverse**2, axis=1))[:-1].tolist()
+
+
+def _masked(reward: Reward, names: Sequence[str]) -> list[float]:
+    flat = FlatParameters(reward)
+    with flat.restored():
+        reward.mask(names)
+        return flat.vector().tolist()

@@ -1,0 +1,164 @@
+"""``trial(reward, seed) -> metric``: what every search from outside is made of."""
+
+import logging
+import math
+import random
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from rewardlearn import registry
+from rewardlearn.core.batch import Selection, make_batch
+from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.evaluation import evaluate
+from rewardlearn.core.learning.meta_gradient import log_mass
+from rewardlearn.core.learning.parameters import FlatParameters
+from rewardlearn.core.learning.passes import TrainingPass
+from rewardlearn.core.policy import without_dropout
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.errors import InputError, TrainingError, check_range, unknown
+from rewardlearn.inference.model import build_policy, snapshot
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.stage import Stage
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.recipes import objective_of
+from rewardlearn.storage.checkpoint import Progress
+
+Metric = Callable[[Run, Sequence[Buffer]], float]
+"""Measures ``run.model.policy`` on some validation buffers. Higher is better."""
+
+log = logging.getLogger(__name__)
+
+
+def _predicted(name: str) -> Metric:
+    def metric(run: Run, buffers: Sequence[Buffer]) -> float:
+        contexts = [buffer.context for buffer in buffers]
+        metrics = evaluate([run.model.policy], run.task, contexts, run.config.evaluation).metrics()
+        if name not in metrics:
+            raise InputError(f"the task has no {name} to measure")
+        return metrics[name]
+
+    return metric
+
+
+@torch.no_grad()
+def _log_mass(run: Run, buffers: Sequence[Buffer]) -> Tensor:
+    policy, size = run.model.policy, run.config.evaluation.batch_size
+    solved, masses = [Selection(buffer) for buffer in buffers if buffer], []
+    with without_dropout(policy):
+        for start in range(0, len(solved), size):
+            batch = make_batch(solved[start : start + size], policy)
+            log_prob = TrainingPass(policy, batch).log_prob
+            masses.append(log_mass(log_prob, batch, run.config.length_normalised))
+    return torch.cat(masses)
+
+
+METRICS: dict[str, Metric] = {
+    "accuracy": _predicted("accuracy"),
+    "gold_match": _predicted("gold_match"),
+    "prob": lambda run, buffers: _log_mass(run, buffers).exp().mean().item(),
+    "log_prob": lambda run, buffers: _log_mass(run, buffers).mean().item(),
+}
+
+
+def find_metric(name: str) -> Metric:
+    """Look up a built-in metric, or import ``module:function``."""
+    if ":" not in name and name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    metric: Metric = METRICS.get(name) or registry.load("metric", name)
+    if not callable(metric):
+        raise InputError(f"metric {name!r} is not a function")
+    return metric
+
+
+class Trial:
+    """Trains a policy under a given reward and measures it, leaving the run as it was.
+
+    A trial starts from the run's policy as it now is, so a stage before the search is a warm
+    start. If that policy is untrained, each seed has its own. The data and features are shared.
+    It runs on the calling rank alone.
+
+    Args:
+        run: The run, whose objective, weighting and optimizer are used.
+        steps: The policy updates of a trial.
+        metric: A name from `METRICS`, or ``module:function``.
+        contexts: The most validation contexts to measure on; always the same ones.
+        from_scratch: Whether to start from an untrained policy even so.
+    """
+
+    def __init__(
+        self, run: Run, steps: int, metric: str, contexts: int, *, from_scratch: bool = False
+    ) -> None:
+        # Imported here, and not in each forked worker; a mistake in the config should not wait.
+        from rewardlearn.stages.fitting import fit
+
+        assert run.model.reward
+        self._run, self._steps, self._metric, self._fit = run, steps, find_metric(metric), fit
+        self._reward, self._start = FlatParameters(run.model.reward), snapshot(run.model.policy)
+        initial = run.initial_policy
+        self._is_warm = not from_scratch and (
+            bool(run.config.init_from)
+            or any(not torch.equal(self._start[name], initial[name]) for name in initial)
+        )
+        buffers = _validation_buffers(run)
+        self._val = random.Random(run.seed("val")).sample(buffers, min(contexts, len(buffers)))
+
+    def __call__(self, parameters: Sequence[float], seed: int) -> float:
+        """Return the metric after training under the reward with these flat ``parameters``."""
+        run = self._run
+        config = run.config.model_copy(update={"seed": seed})
+        train = run.train.copy() if config.exploration.grow else run.train
+        progress = Progress(stage=run.progress.stage)
+        trial = replace(run, config=config, train=train, progress=progress, ranks=Ranks())
+        objective = objective_of(config, run.catalog)
+        with self._reward.restored(), ExitStack() as stack:
+            stack.callback(run.model.policy.load_state_dict, self._start)
+            self._reward.load(self._reward.vector().new_tensor(parameters))
+            if not self._is_warm:
+                fresh = build_policy(config, run.catalog, run.model.vocabulary)
+                run.model.policy.load_state_dict(fresh.state_dict())
+            self._fit(trial, objective, self._steps, config.optimizer.lr, 0.0, recorded=False)
+            if not math.isfinite(value := float(self._metric(trial, self._val))):
+                raise TrainingError(f"the metric is {value}")
+            return value
+
+
+class TrialStage(Stage):
+    """A stage that learns about the reward from trials, each of which measures ``metric``."""
+
+    def __init__(self, metric: str, contexts: int) -> None:
+        check_range("contexts", contexts, 1)
+        find_metric(metric)
+        self.metric, self.contexts = metric, contexts
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        if config.weighting == "none":
+            raise InputError("trials have no reward to vary under weighting=none")
+        last = config.method.stages[-1]
+        if catalog.lookup("stage", config.stages[last].name) is type(self):
+            raise InputError(f"method.stages ends in {last}, which trains no policy; add train")
+
+    def check_run(self, run: Run) -> None:
+        if self.metric == "accuracy" and not run.task.has_verifier:
+            raise InputError("the metric accuracy needs a verifier; use log_prob")
+        if self.metric == "gold_match":
+            if all(run.task.gold(buffer.context) is None for buffer in run.val):
+                raise InputError(
+                    "the metric gold_match needs gold trajectories, and there are none"
+                )
+            log.warning("Trials read gold trajectories, so what they find counts as an oracle's")
+
+
+def _validation_buffers(run: Run) -> list[Buffer]:
+    """Include the contexts that teach nothing, and so have no buffer: accuracy counts them too."""
+    if run.config.meta_split:
+        return list(run.val)
+    found = {buffer.context.id: buffer for buffer in run.val}
+    return [
+        found.get(context.id, Buffer(context, 1, run.model.featurizer))
+        for context in run.task.contexts("val")
+    ]

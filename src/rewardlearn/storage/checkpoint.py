@@ -1,0 +1,115 @@
+"""The checkpoint file: plain containers and tensors, so it loads without unpickling code."""
+
+import io
+import zipfile
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from rewardlearn.errors import InputError
+from rewardlearn.settings.config import Config, parse_config
+
+FORMAT = 1
+
+
+@dataclass
+class Progress:
+    """How far a run has come.
+
+    Attributes:
+        stage: The position of the current stage in the method. The last stage stays current.
+        step: The policy updates made in that stage.
+        optimizers: That stage's optimizer states.
+        sums: The total and the count of each training metric since the last validation.
+        skipped: The updates of the ``policy`` and the ``reward`` that were not finite.
+        skipped_in_a_row: Those of them since the last one that was.
+        best_step: The step of the last stage with the best validation accuracy.
+        best: The validation metrics at that step.
+        history: The rows of ``metrics.csv``.
+        notes: What stages have to say in ``results.json``, by their labels.
+        seconds: The time spent so far.
+    """
+
+    stage: int = 0
+    step: int = 0
+    optimizers: list[dict[str, Any]] = field(default_factory=list)
+    sums: dict[str, list[float]] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+    skipped_in_a_row: dict[str, int] = field(default_factory=dict)
+    best_step: int | None = None
+    best: dict[str, float] = field(default_factory=dict)
+    history: list[dict[str, float | str]] = field(default_factory=list)
+    notes: dict[str, dict[str, float | str]] = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that is needed to use a run, or to continue it.
+
+    Attributes:
+        config: The run's settings.
+        fingerprints: A digest of each split's data, so that no other data continues the run.
+        model: See `Model.state`.
+        buffers: A buffers file, compressed by zlib.
+        progress: How far the run had come.
+        initial_policy: What a restart goes back to; empty once the last stage has begun.
+    """
+
+    config: Config
+    fingerprints: dict[str, str]
+    model: dict[str, Any]
+    buffers: bytes
+    progress: Progress
+    initial_policy: dict[str, Tensor]
+
+    def to_bytes(self) -> bytes:
+        """Serialise the checkpoint."""
+        content = io.BytesIO()
+        stored = {
+            "format": FORMAT,
+            "config": self.config.model_dump(),
+            "fingerprints": self.fingerprints,
+            "model": self.model,
+            "buffers": torch.frombuffer(bytearray(self.buffers), dtype=torch.uint8),
+            "progress": {f.name: getattr(self.progress, f.name) for f in fields(Progress)},
+            "initial_policy": self.initial_policy,
+        }
+        torch.save(stored, content)
+        return content.getvalue()
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Load a checkpoint, refusing by name one that is damaged or too new."""
+        try:
+            stored = _load(path)
+            if stored["format"] > FORMAT:
+                raise InputError(
+                    f"it has format {stored['format']}, and this release reads up to {FORMAT}"
+                )
+            return cls(
+                parse_config(stored["config"]),
+                stored["fingerprints"],
+                stored["model"],
+                stored["buffers"].numpy().tobytes(),
+                Progress(**stored["progress"]),
+                stored["initial_policy"],
+            )
+        except InputError as error:
+            raise InputError(f"cannot read {path}: {error}; upgrade rewardlearn") from error
+        except (FileNotFoundError, PermissionError) as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except Exception as error:  # torch.load has no error type of its own
+            raise InputError(f"{path} is damaged, or is not a rewardlearn checkpoint") from error
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        # torch.load skips the archive's checksums, and so would take a flipped bit for a weight.
+        if (member := zipfile.ZipFile(file).testzip()) is not None:
+            raise zipfile.BadZipFile(member)
+        file.seek(0)
+        return torch.load(file, map_location="cpu", weights_only=True)

@@ -1,0 +1,1 @@
+"""A file of model samples as a task, with features of their text."""

@@ -1,0 +1,185 @@
+"""A file of a language model's samples, as a task."""
+
+import hashlib
+import json
+import logging
+import random
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rewardlearn import InputError, Task, Trajectory, check_range
+from rewardlearn.samples.fields import FIELDS
+from rewardlearn.samples.judge import Judge
+from rewardlearn.samples.reading import MAX_SUCCESSES, Group, read_groups
+from rewardlearn.samples.splitting import split_groups
+from rewardlearn.samples.verifiers import BUILT_IN
+from rewardlearn.tasks.samples.prompt import Prompt
+
+CACHED_VERDICTS = 100_000
+
+log = logging.getLogger("rewardlearn.lm")
+
+
+class SamplesTask(Task[Prompt]):
+    """Prompts with completions that passed or failed a check, from a file of JSON Lines.
+
+    Args:
+        data_path: The file.
+        fields: Your names for any of ``prompt``, ``completion``, ``success``, ``features``,
+            ``split`` and ``answer``.
+        verifier: ``exact_match``, ``final_number`` or ``module:function``, to judge new
+            completions. Without one, nothing is generated.
+        timeout: The seconds that your own verifier has for a completion.
+        held_out: The share of prompts for each of ``val`` and ``test``, if the file names none.
+        most_held_out: The most prompts for each.
+    """
+
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "policy": "hf",
+        "features": ["text", "given"],
+        "length_normalised": True,
+        "steps": 60,
+        "batch_size": 4,
+        "optimizer": {"lr": 0.001, "clip_norm": 1.0},
+        # Under -log P, the reward learns to prefer whatever teaches the format fastest.
+        "meta": {"lr": 0.05, "batch_size": 4, "loss": "relative"},
+        "exploration": {"every": 10, "samples": 2, "capacity": MAX_SUCCESSES},
+        "evaluation": {"every": 30, "beam": 1, "batch_size": 16},
+    }
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "mapo": {"objective": {"samples": 0}},  # generating on every step would take most of it
+        "merl": {"objective": "mml", "contrastive": False},
+        "es": {"stages": {"evolve": {"iterations": 4, "pairs": 3, "steps": 10, "contexts": 64}}},
+        "borl": {
+            "objective": "mml",
+            "contrastive": False,
+            "stages": {
+                "search": {
+                    "trials": 16,
+                    "initial": 6,
+                    "steps": 10,
+                    "metric": "log_prob",
+                    "contexts": 64,
+                    "seeds": 1,
+                }
+            },
+        },
+    }
+
+    def __init__(
+        self,
+        data_path: Path | None = None,
+        fields: dict[str, str] | None = None,
+        verifier: str | None = None,
+        timeout: float = 10.0,
+        held_out: float = 0.1,
+        most_held_out: int = 500,
+    ) -> None:
+        check_range("timeout", timeout, 0.001, 86_400)
+        check_range("held_out", held_out, 0, 0.4)
+        check_range("most_held_out", most_held_out, 1)
+        if data_path is None:
+            raise InputError("set data_path to a file of samples")
+        for name in sorted((fields or {}).keys() - set(FIELDS)):
+            raise InputError(f"there is no field {name!r} to rename. Choices: {', '.join(FIELDS)}")
+        self._path, self._names = Path(data_path), fields or {}
+        self._held_out, self._most_held_out = held_out, most_held_out
+        self.has_verifier, self._needs_answer = verifier is not None, verifier in BUILT_IN
+        self._verifier: Callable[..., bool] | None = None
+        if verifier is not None:
+            self._verifier = BUILT_IN.get(verifier) or Judge(verifier, timeout)
+        self._judge = lru_cache(CACHED_VERDICTS)(self._ask_verifier)
+        self._groups: dict[str, Group] = {}
+
+    @cached_property
+    def _splits(self) -> dict[str, list[Prompt]]:
+        groups = read_groups(self._path, self._names)
+        usable = [group for group in groups if not self.has_verifier or self._can_judge(group)]
+        if not usable:
+            raise InputError(f"{self._path} has no success")
+        if len(usable) < len(groups):
+            message = "Leaving out %s prompts with no answer and no success, so accuracy reads high"
+            log.warning(message, f"{len(groups) - len(usable):,}")
+        splits = split_groups(usable, self._held_out, self._most_held_out)
+        return {split: self._adopt(some) for split, some in splits.items()}
+
+    def _adopt(self, groups: Sequence[Group]) -> list[Prompt]:
+        self._groups |= {group.id: group for group in groups}
+        return [Prompt(group.id, group.content, group.features) for group in groups]
+
+    def _can_judge(self, group: Group) -> bool:
+        return not self._needs_answer or group.answer is not None or bool(group.successes)
+
+    def _ask_verifier(self, context_id: str, completion: str) -> bool:
+        group = self._groups[context_id]
+        assert self._verifier
+        stand_ins = self._needs_answer and group.answer is None
+        answers = group.successes if stand_ins else [group.answer]
+        return any(self._verifier(group.content, completion, answer) for answer in answers)
+
+    def contexts(self, split: str) -> Sequence[Prompt]:
+        return self._splits[split]
+
+    def verify(self, context: Prompt, trajectory: Trajectory) -> bool:
+        """Take the file's verdict where it has one, and else the verifier's."""
+        group, (completion,) = self._groups[context.id], trajectory
+        if completion in group.successes or completion in group.failures:
+            return completion in group.successes
+        return self.has_verifier and self._judge(context.id, completion)
+
+    def has_answer(self, context: Prompt) -> bool:
+        is_new = context.id.startswith("new-")
+        return not is_new or (self.has_verifier and self._can_judge(self._groups[context.id]))
+
+    def is_informative(self, context: Prompt) -> bool:
+        return self.has_verifier or bool(self._groups[context.id].successes)
+
+    def search(self, contexts: Sequence[Prompt]) -> Sequence[Sequence[Trajectory]]:
+        return [[(text,) for text in self._groups[each.id].successes] for each in contexts]
+
+    def failures(
+        self, context: Prompt, successes: Sequence[Trajectory], count: int, rng: random.Random
+    ) -> Sequence[Trajectory]:
+        failures = list(self._groups[context.id].failures)
+        return [(text,) for text in rng.sample(failures, min(count, len(failures)))]
+
+    def feature_names(self) -> Sequence[str]:
+        samples = (each for prompt in self.contexts("train") for each in prompt.features.values())
+        return sorted({name for features in samples for name in features})
+
+    def fingerprint(self, split: str) -> str:
+        digest = hashlib.sha256()
+        for group in (self._groups[each.id] for each in self.contexts(split)):
+            samples = [list(group.successes), list(group.failures), group.features]
+            digest.update(json.dumps([group.id, group.answer, samples]).encode())
+        return digest.hexdigest()
+
+    def read_questions(self, path: Path) -> Sequence[Prompt]:
+        groups = read_groups(path, self._names, is_new=True)
+        self._judge.cache_clear()
+        return self._adopt(groups)
+
+    def restore(self, actions: Sequence[Any]) -> Trajectory:
+        if len(actions) != 1 or not isinstance(actions[0], str):
+            raise InputError("a trajectory is a list of one text, the completion")
+        return tuple(actions)
+
+    def parse(self, context: Prompt, text: str) -> Trajectory:
+        return (text,)
+
+    def describe_context(self, context: Prompt) -> str:
+        return context.text
+
+    def format_prediction(self, context: Prompt, trajectory: Trajectory | None) -> str:
+        return json.dumps({"prompt": context.content, "completion": trajectory and trajectory[0]})
+
+    def export_fields(self, context: Prompt, trajectory: Trajectory) -> Mapping[str, Any]:
+        """Answer chat messages with a message, as TRL wants them."""
+        (text,) = trajectory
+        is_chat = not isinstance(context.content, str)
+        completion = [{"role": "assistant", "content": text}] if is_chat else text
+        own = {"prompt": context.content, "completion": completion}
+        others = json.loads(self._groups[context.id].successes.get(text, "{}"))
+        return own | {f"input_{key}" if key in own else key: v for key, v in others.items()}

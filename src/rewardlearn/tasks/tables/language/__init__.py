@@ -1,0 +1,1 @@
+"""The language of programs over tables: its operators, notation and parser."""

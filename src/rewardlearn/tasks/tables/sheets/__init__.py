@@ -1,0 +1,1 @@
+"""Read CSV, TSV and xlsx files as people save them."""

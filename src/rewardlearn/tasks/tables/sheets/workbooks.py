@@ -1,0 +1,116 @@
+"""Read the cells of an xlsx workbook as text."""
+
+import datetime
+import io
+import logging
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from rewardlearn.errors import InputError, unknown
+from rewardlearn.tasks.tables.sheets.grid import Line, Typed
+
+MAX_UNPACKED_BYTES = 2**28
+
+log = logging.getLogger(__name__)
+
+
+def workbook_lines(content: bytes, label: str, name: str | None) -> Iterator[Line]:
+    """Yield each row of the sheet called ``name``, or else of the first that shows anything."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{label} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB")
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            sheet = _choose(_sheets(content, values=True), label, name)
+            xml = archive.read(sheet._worksheet_path)
+            if re.search(rb"</f>(<v></v>|<v ?/>|</c>)", xml):
+                _refuse_unsaved(sheet, _sheets(content, values=False)[sheet.title], label)
+        merges, carried = _vertical_merges(xml), dict[int, tuple[int, str]]()
+        has_header = False
+        for number, row in enumerate(sheet.iter_rows(), start=1):
+            cells = [_text(cell) for cell in row]
+            carried = {column: each for column, each in carried.items() if each[0] >= number}
+            for column, (_, text) in carried.items():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+            # A merged cell's text is stored in its top row alone. A tall header is not repeated.
+            for column, last in merges.get(number, ()) if has_header else ():
+                carried[column] = last, "".join(cells[column : column + 1])
+            has_header = has_header or sum(map(bool, cells)) > 1
+            yield Line(number, cells)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
+        raise InputError(f"{label} is damaged, or is not an xlsx workbook") from error
+
+
+def _sheets(content: bytes, *, values: bool) -> dict[str, Any]:
+    import openpyxl  # here, because a CSV file should not wait for it
+
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs write wrong ones
+    return {sheet.title: sheet for sheet in book.worksheets}
+
+
+def _choose(sheets: dict[str, Any], label: str, name: str | None) -> Any:
+    if name is not None:
+        if name not in sheets:
+            raise InputError(f"{label}: {unknown('sheet', name, sheets)}")
+        return sheets[name]
+    shown = [
+        sheet
+        for sheet in sheets.values()
+        if sheet.sheet_state == "visible" and any(map(any, sheet.iter_rows(values_only=True)))
+    ]
+    if len(shown) > 1:
+        log.warning(
+            "Reading sheet %r of %s; add #SHEET to the path for another", shown[0].title, label
+        )
+    return (shown or list(sheets.values()))[0]
+
+
+def _vertical_merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, give each merged range's column and last row. Read-only mode omits them."""
+    from openpyxl.utils import range_boundaries
+
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for cells in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml):
+        column, first, _, last = range_boundaries(cells.decode())
+        if column and first and last:
+            merges.setdefault(first, []).append((column - 1, last))
+    return merges
+
+
+def _refuse_unsaved(values: Any, formulas: Any, label: str) -> None:
+    for value_row, formula_row in zip(values.iter_rows(), formulas.iter_rows(), strict=True):
+        for cell, formula in zip(value_row, formula_row, strict=True):
+            if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                raise InputError(
+                    f"{label}: cell {formula.coordinate} has a formula with no saved result. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if isinstance(value, str | bool):
+        return str(value).strip()
+    if isinstance(value, datetime.datetime):
+        return Typed(value.isoformat(" ", "minutes").removesuffix(" 00:00"))
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return Typed(f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
+    if isinstance(value, datetime.date | datetime.time):
+        return Typed(value.isoformat())
+    layout = cell.number_format if cell.has_style else ""
+    if layout.startswith("00") and not layout.strip("0"):  # a postal code
+        return f"{value:0{len(layout)}.0f}"
+    scaled = value * 100 if "%" in layout else value
+    return Typed(f"{Decimal(f'{scaled:.15g}'):f}")
