@@ -19,6 +19,7 @@ GROUPS = {
     "reward_optimizer": "rewardlearn.reward_optimizers",
     "features": "rewardlearn.features",
     "stage": "rewardlearn.stages",
+    "signal": "rewardlearn.signals",
 }
 """The entry-point group of each kind of part."""
 

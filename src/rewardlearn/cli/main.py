@@ -11,6 +11,7 @@ from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 COMMANDS = {
+    "audit": "find the lucky ones in a file of model samples, and say how far to trust that",
     "train": "train a policy and its reward; takes KEY=VALUE overrides",
     "explore": "fill the buffers and save them; takes KEY=VALUE overrides",
     "evaluate": "measure a run, or the vote of several, on a split or on a file of questions",

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from rewardlearn.core.task.fingerprint import matches
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import parse_jsonl
 from rewardlearn.inference.model import Model
@@ -39,7 +40,7 @@ def restore_run(
     """
     task, folder = build_task(config, catalog), RunFolder(source.parent.parent)
     for split, fingerprint in checkpoint.fingerprints.items():
-        if task.fingerprint(split) != fingerprint:
+        if not matches(task.fingerprint, split, fingerprint):
             raise InputError(f"{folder.path} holds a run on another {split} split. {advice}")
     model = Model.restore(config, catalog, checkpoint.model, source)
     train, val = empty_buffers(config, task, model)

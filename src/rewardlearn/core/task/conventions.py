@@ -1,4 +1,4 @@
-"""The user's choices for reading numbers and dates that have two readings."""
+"""The user's choices for numbers and dates that could be read in two ways."""
 
 from dataclasses import dataclass
 from typing import Literal

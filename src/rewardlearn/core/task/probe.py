@@ -1,24 +1,32 @@
-"""What a task says about a policy beyond its accuracy on ``test``."""
+"""A probe: one measurement of a policy on changed or harder problems."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
-if TYPE_CHECKING:
-    from rewardlearn.core.task import Task, Trajectory
+from rewardlearn.core.task.context import Trajectory
 
-Predictor = Callable[[Sequence[Any]], "Sequence[Trajectory | None]"]
-"""Gives the policy's trajectory for each context, or None where it finds none."""
+Predictor = Callable[[Sequence[Any]], Sequence[Trajectory | None]]
+"""A function that returns the policy's trajectory for each context, or None if it finds none."""
+
+
+class _Verifier(Protocol):
+    def verify(self, context: Any, trajectory: Trajectory) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Probe:
-    """The share of some cases in which something holds.
+    """The outcome of one test of a policy. It is reported as the share of cases that passed.
 
     Attributes:
-        name: Its key in ``rewardlearn probe --json``.
-        meaning: What the share is of, in a few words.
-        verdicts: One for each case. A probe with none is left out.
+        name: The probe's key in the output of ``rewardlearn probe --json``.
+        meaning: A few words that say what passing means.
+        verdicts: Whether each case passed. A probe that has no cases is not reported.
+
+    Example:
+        >>> probe = Probe("longer", "accuracy on longer inputs", [True, False, True, True])
+        >>> sum(probe.verdicts) / len(probe.verdicts)
+        0.75
     """
 
     name: str
@@ -27,8 +35,8 @@ class Probe:
 
     @classmethod
     def of_accuracy(
-        cls, name: str, meaning: str, task: "Task[Any]", contexts: Sequence[Any], predict: Predictor
+        cls, name: str, meaning: str, task: _Verifier, contexts: Sequence[Any], predict: Predictor
     ) -> Self:
-        """Have ``task`` verify the prediction for each of ``contexts``."""
+        """Make a probe in which a context passes if ``task`` accepts the policy's prediction."""
         pairs = zip(contexts, predict(contexts), strict=True)
         return cls(name, meaning, [t is not None and task.verify(c, t) for c, t in pairs])
