@@ -1,19 +1,41 @@
 """Named numbers that describe a trajectory in its context: the auxiliary reward's input."""
 
+import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rewardlearn.core.task import Context, ContextT, Trajectory
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Context, ContextT, Task, Trajectory
 from rewardlearn.errors import InputError
 
 Rows = NDArray[np.float32]
 Examples = Sequence[tuple[ContextT, Sequence[Trajectory]]]
 """Contexts, each with its successes."""
+
+Failures = Callable[[ContextT, Sequence[Trajectory], int], Sequence[Trajectory]]
+"""Given a context, its successes and a count, returns up to that many rejected trajectories."""
+
+Draw = Callable[[Sequence[Any], int, int], Sequence[Sequence[Trajectory]]]
+"""Given contexts, a count and a seed, samples that many trajectories for each context."""
+
+
+@dataclass(frozen=True)
+class Descriptions:
+    """A task's two ways of writing text. A feature set gets these, and never the task's answers.
+
+    Attributes:
+        context: The task's ``describe_context``.
+        trajectory: The task's ``describe``.
+    """
+
+    context: Callable[[Any], str]
+    trajectory: Callable[[Any, Trajectory], str]
 
 
 class FeatureSet(ABC, Generic[ContextT]):
@@ -25,13 +47,19 @@ class FeatureSet(ABC, Generic[ContextT]):
         names: One name for each feature.
         bounded: Whether the values stay within about [-1, 1]. If not, they are standardised on
             the training buffers.
-        has_gaps: Whether NaN stands for a missing value. Of an unbounded feature, that is then
-            taken to be the training mean.
+        is_log_odds: Whether the values are logarithms of odds, which can be added to a policy's
+            log-probabilities as they are. Such values are never standardised.
+        has_gaps: Whether NaN stands for a missing value. A standardised feature then takes the
+            training mean in its place.
+        descriptions: How the task writes contexts and trajectories as text. The run sets this
+            before it fits or calls the set.
     """
 
     names: Sequence[str]
     bounded: bool = True
+    is_log_odds: bool = False
     has_gaps: bool = False
+    descriptions: Descriptions | None = None
 
     @abstractmethod
     def __call__(self, context: ContextT, trajectories: Sequence[Trajectory]) -> ArrayLike:
@@ -39,6 +67,19 @@ class FeatureSet(ABC, Generic[ContextT]):
 
     def fit(self, examples: Examples[ContextT]) -> None:
         """Learn from the training buffers, once, before any feature is asked for."""
+
+    def fit_with_failures(
+        self, examples: Examples[ContextT], failures: Failures[ContextT], seed: int
+    ) -> None:
+        """Override this in place of `fit` to learn from rejected trajectories too.
+
+        Args:
+            examples: The training contexts, each with its successes, of which there may be none.
+            failures: Finds rejected trajectories for a context that has a success. It may call
+                the verifier, so ask it only about the contexts that you use.
+            seed: For any random choice. Every rank fits the set, and must get the same result.
+        """
+        self.fit(examples)
 
     def state(self) -> dict[str, Any]:
         """Give what `fit` learned, as dicts, lists, strings and numbers, for the checkpoint."""
@@ -49,10 +90,19 @@ class FeatureSet(ABC, Generic[ContextT]):
 
 
 class Featurizer:
-    """Concatenates feature sets, checks what they return, and standardises the unbounded ones."""
+    """Concatenates feature sets, checks what they return, and standardises the unbounded ones.
 
-    def __init__(self, sets: Sequence[FeatureSet[Any]]) -> None:
-        self.sets = tuple(sets)
+    Args:
+        sets: The feature sets.
+        task: The source of the descriptions and the failures that some sets need.
+    """
+
+    def __init__(self, sets: Sequence[FeatureSet[Any]], task: Task[Any] | None = None) -> None:
+        self.sets, self._task = tuple(sets), task
+        for features in self.sets:
+            # A set may have an attribute of this name for a purpose of its own.
+            if task is not None and isinstance(features.descriptions, Descriptions | None):
+                features.descriptions = Descriptions(task.describe_context, task.describe)
         self.names = tuple(name for features in sets for name in features.names)
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"features: the name {repeated[0]!r} is given to two features")
@@ -66,11 +116,27 @@ class Featurizer:
         rows[np.isnan(rows)] = 0
         return rows
 
-    def fit(self, examples: Examples[Any]) -> None:
-        """Fit each set to the training buffers, then standardise the unbounded ones on them."""
+    def fit(self, examples: Examples[Any], seed: int = 0, draw: Draw | None = None) -> None:
+        """Fit each set to the training buffers, then standardise the unbounded ones on them.
+
+        Args:
+            examples: The training contexts, each with its successes.
+            seed: For the choice of failures, and the sets' own random choices.
+            draw: Samples the policy, for the failures of a task that gives none itself.
+        """
+
+        def failures(
+            context: Context, successes: Sequence[Trajectory], count: int
+        ) -> Sequence[Trajectory]:
+            if self._task is None:
+                return ()
+            return find_failures(self._task, context, successes, count, seed, draw)
+
         for features in self.sets:
-            features.fit(examples)
-        unbounded = np.array([not each.bounded for each in self.sets for _ in each.names], bool)
+            features.fit_with_failures(examples, failures, seed)
+        unbounded = np.array(
+            [not (each.bounded or each.is_log_odds) for each in self.sets for _ in each.names], bool
+        )
         if unbounded.any():
             rows = np.concatenate([self._raw(*example) for example in examples]).astype(np.float64)
             rows[:, np.isnan(rows).all(0)] = 0
@@ -89,6 +155,22 @@ class Featurizer:
         if not trajectories or not self.sets:
             return np.zeros((len(trajectories), len(self.names)), np.float32)
         return np.concatenate([_checked(each, context, trajectories) for each in self.sets], axis=1)
+
+
+def find_failures(
+    task: Task[Any],
+    context: Context,
+    successes: Sequence[Trajectory],
+    count: int,
+    seed: int,
+    draw: Draw | None,
+) -> Sequence[Trajectory]:
+    """Return up to ``count`` rejected trajectories: the task's own, or else the policy's."""
+    given = task.failures(context, successes, count, random.Random(derive_seed(seed, context.id)))
+    if given is not None or draw is None:
+        return given or ()
+    drawn = (task.truncate(context, each) for each in draw([context], count, seed)[0])
+    return [each for each in dict.fromkeys(drawn) if not task.verify(context, each)]
 
 
 def _checked(
