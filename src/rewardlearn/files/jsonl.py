@@ -26,17 +26,34 @@ def read_jsonl(file: DataFile | Path, parse: Callable[[Record], T]) -> list[T]:
 
 
 def read_records(file: DataFile | Path) -> Iterator[tuple[int, Record]]:
-    """Yield each line's number and object, from UTF-8, or UTF-16 with a byte-order mark."""
+    """Yield each line's number and object, from UTF-8, or UTF-16 with a byte-order mark.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = Path(folder, "towns.jsonl").write_text('{"town": "Graz"}')
+        ...     list(read_records(Path(folder, "towns.jsonl")))
+        [(1, {'town': 'Graz'})]
+    """
     try:
         with Path(file).open("rb") as raw:
-            wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            # Undecodable bytes are kept as surrogates so that the fault gets its line's number.
-            text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "surrogateescape")
-            yield from _records(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), str(file))
-    except UnicodeError as error:
-        raise InputError(f"{file}: truncated or damaged UTF-16 text") from error
+            yield from stream_records(raw, str(file))
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror or error}") from error
+
+
+def stream_records(
+    raw: io.BufferedReader, label: str, loads: Callable[[str], Any] = json.loads
+) -> Iterator[tuple[int, Record]]:
+    """Do what `read_records` does, for an open file that errors call ``label``."""
+    wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    try:
+        # Undecodable bytes are kept as surrogates so that the fault gets its line's number.
+        with io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "surrogateescape") as text:
+            lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), "")
+            yield from _records(lines, label, loads)
+    except UnicodeError as error:
+        raise InputError(f"{label}: truncated or damaged UTF-16 text") from error
 
 
 def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) -> Iterator[T]:
@@ -45,7 +62,7 @@ def parse_jsonl(lines: Iterable[str], label: str, parse: Callable[[Record], T]) 
 
 
 def json_line(record: Record) -> str:
-    """Write one line for people and programs, with whole numbers as such."""
+    """Write a record as one line of JSON, in which a whole number has no decimal point."""
 
     def tidy(value: Any) -> Any:
         if isinstance(value, dict):
@@ -58,14 +75,16 @@ def json_line(record: Record) -> str:
     return json.dumps(tidy(record), ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
-def _records(lines: Iterable[str], label: str) -> Iterator[tuple[int, Record]]:
+def _records(
+    lines: Iterable[str], label: str, loads: Callable[[str], Any] = json.loads
+) -> Iterator[tuple[int, Record]]:
     for number, line in enumerate(lines, start=1):
         try:
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
             # Files joined end to end carry a byte-order mark in the middle.
             if content := line.strip().lstrip("\ufeff").strip():
-                yield number, _decode(content)
+                yield number, _decode(content, loads)
         except InputError as error:
             raise InputError(f"{label}, line {number}: {error}") from error
 
@@ -80,12 +99,12 @@ def _parsed(
             raise InputError(f"{label}, line {number}: {error}") from error
 
 
-def _decode(line: str) -> Record:
+def _decode(line: str, loads: Callable[[str], Any]) -> Record:
     if line.startswith("[{") or line == "[":
         raise InputError("this is a JSON list; expected one JSON object on each line")
     try:
         line.encode()
-        record = json.loads(line)
+        record = loads(line)
     except UnicodeError as error:
         raise InputError("not UTF-8 text; save the file as UTF-8") from error
     except json.JSONDecodeError as error:

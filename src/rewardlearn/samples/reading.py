@@ -1,113 +1,129 @@
-"""Read a file of samples, and group them by prompt."""
+"""Read the samples of a file or a folder one at a time. Every command reads them through here."""
 
-import hashlib
-import json
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from rewardlearn import InputError, read_records
-from rewardlearn.samples.fields import Line, Messages
+from rewardlearn.errors import InputError
+from rewardlearn.samples.fields import ABSENT, TASK_HINT, Layout, Row, look_up
+from rewardlearn.samples.folders import list_shards
+from rewardlearn.samples.formats import read_rows
+from rewardlearn.samples.sample import Sample, make_sample
+from rewardlearn.samples.verifiers import Verifier, can_match, needs_answer
 
-MAX_SUCCESSES = 1024
-
-log = logging.getLogger("rewardlearn.lm")
+log = logging.getLogger("rewardlearn.samples")
 
 
-@dataclass(slots=True)
-class Group:
-    """All that a file says of one prompt.
+def read_samples(
+    path: Path,
+    names: Mapping[str, str],
+    *,
+    verifier: Verifier | None = None,
+    rename_hint: str = TASK_HINT,
+    is_new: bool = False,
+) -> Iterator[Sample]:
+    """Yield the samples in the order of the input. A fault raises `InputError` with its place.
 
-    Attributes:
-        id: A digest of the prompt, and so the same in any order of the lines.
-        line: Where it first stands.
-        content: The prompt.
-        split: Its split, if the file says.
-        answer: What a verifier is given, if the file says.
-        successes: The other fields of each successful completion's line, as JSON to save memory.
-        failures: The other completions.
-        features: The user's numbers, by completion.
+    Args:
+        path: A file of samples, a folder of such files, or a saved data set.
+        names: The user's keys for any of the fields. Dots reach into objects.
+        verifier: What judges a sample that has no verdict.
+        rename_hint: How errors tell the user to rename the field ``{}``.
+        is_new: Whether this is new data for a trained run. Then splits are not read, a completion
+            that cannot be judged is a success, and a prompt with no completion gives a sample
+            whose ``success`` is None.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = Path(folder, "samples.jsonl")
+        ...     _ = path.write_text('{"prompt": "2+2", "tries": ["4", "5"], "success": [1, -1]}')
+        ...     [(s.completion, s.success) for s in read_samples(path, {"completion": "tries"})]
+        [('4', True), ('5', False)]
     """
-
-    id: str
-    line: int
-    content: str | Messages
-    split: str | None
-    answer: Any = None
-    successes: dict[str, str] = field(default_factory=dict)
-    failures: dict[str, None] = field(default_factory=dict)
-    features: dict[str, Mapping[str, float]] = field(default_factory=dict)
-
-
-def read_groups(path: Path, names: Mapping[str, str], *, is_new: bool = False) -> list[Group]:
-    """Read a file whose fields have these ``names``.
-
-    In one that ``is_new`` to a trained run, a line needs no completion, and a completion with no
-    verdict is a success.
-    """
-    groups: dict[str, Group] = {}
-    repeats, disputes, unseen = 0, [], dict(names)
-    for number, record in read_records(path):
-        if is_new:  # an exported line has the usual names
-            line = Line(record, {k: v for k, v in names.items() if v in record or k not in record})
-        else:
-            line, unseen = Line(record, names), {k: v for k, v in unseen.items() if v not in record}
-        try:
-            group = _group_of(line, number, groups, is_new)
-            if is_new and not line.has_completion():
-                continue
-            completion = line.completion()
-            success = (is_new and line.get("success") is None) or line.success()
-            if completion in (group.successes if success else group.failures):
-                repeats += 1
-            elif completion in group.successes or completion in group.failures:
-                disputes.append(number)
-                _add(group, completion, line, success=False)
-            else:
-                _add(group, completion, line, success)
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from error
-    if not groups:
+    path, layout = Path(path), Layout(names, rename_hint)
+    maker = _SampleMaker(path, verifier, is_new)
+    unseen, position = {} if is_new else dict(names), 0
+    for shard in list_shards(path):
+        for place, record in read_rows(shard.path):
+            try:
+                if unseen:
+                    unseen = {f: key for f, key in unseen.items() if look_up(record, key) is ABSENT}
+                row = Row(record, layout.fitted_to(record) if is_new else layout)
+                samples = maker.samples(row, place, shard.split)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+            except RecursionError as error:
+                raise InputError(f"{place}: it is nested too deeply") from error
+            for sample in samples:
+                sample.position = position
+                position += 1
+                yield sample
+    if not position:
         raise InputError(f"{path} has no samples")
-    for key, name in () if is_new else unseen.items():
-        raise InputError(f"task.fields.{key}={name}, but no line of {path} has {name!r}")
-    if repeats:
-        log.info("%s repeats %s samples; the first of each counts", path, f"{repeats:,}")
-    if disputes:
-        message = (
-            "%s has %d samples that both passed and failed (see line %d); they count as failed"
-        )
-        log.warning(message, path, len(disputes), disputes[0])
-    return list(groups.values())
+    for field, key in unseen.items():
+        setting = rename_hint.format(field).rpartition("=")[0]
+        raise InputError(f"{setting}={key}, but no line of {path} has {key!r}")
 
 
-def _group_of(line: Line, number: int, groups: dict[str, Group], is_new: bool) -> Group:
-    content, split = line.prompt(), None if is_new else line.split()
-    key = hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=10).hexdigest()
-    if (group := groups.get(key)) is None:
-        first = next(iter(groups.values()), None)
-        if first and (first.split is None) != (split is None):
-            raise InputError(f"only one of this line and line {first.line} has a split")
-        group = groups[key] = Group("new-" * is_new + key, number, content, split)
-    if group.split != split:
-        raise InputError(
-            f"its split is {split or 'missing'}, but line {group.line} has the same prompt in "
-            f"{group.split or 'none'}. A prompt belongs to one split."
-        )
-    if group.answer is None:
-        group.answer = line.get("answer")
-    return group
+class _SampleMaker:
+    """Turns each row into its samples, and gives a verdict to those that lack one."""
 
+    def __init__(self, path: Path, verifier: Verifier | None, is_new: bool) -> None:
+        self._folder = str((path if path.is_dir() else path.parent).absolute())
+        self._verifier, self._is_new = verifier, is_new
+        self._checked_answer: object = None
+        self._has_warned = False
 
-def _add(group: Group, completion: str, line: Line, success: bool) -> None:
-    if features := line.features():
-        group.features[completion] = features
-    if not success:
-        group.successes.pop(completion, None)
-        group.failures[completion] = None
-    elif len(group.successes) == MAX_SUCCESSES:
-        raise InputError(f"the prompt is past the limit of {MAX_SUCCESSES:,} distinct successes")
-    else:
-        group.successes[completion] = json.dumps(line.others())
+    def samples(self, row: Row, place: str, split: str | None) -> list[Sample]:
+        if (items := row.items()) is None:
+            return [self._sample(row, place, split)]
+        samples, has_one_id = [], not isinstance(row.get("id"), list)
+        for index, item in enumerate(items):
+            try:
+                sample = self._sample(item, f"{place}, completion {index + 1}", split)
+            except InputError as error:
+                raise InputError(f"in completion {index + 1}, {error}") from error
+            if has_one_id and sample.id is not None:
+                sample.id = f"{sample.id}/{index}"
+            samples.append(sample)
+        return samples
+
+    def _sample(self, row: Row, place: str, split: str | None) -> Sample:
+        prompt, completion = row.exchange()
+        if completion is None and not self._is_new:
+            raise row.missing("completion")
+        sample = make_sample(row, prompt, completion or "", self._folder)
+        sample.place, sample.split = place, None if self._is_new else row.split() or split
+        self._check_answer(sample)
+        if completion is None:
+            sample.success = None
+        elif sample.success is None:
+            self._judge(sample, row)
+        return sample
+
+    def _judge(self, sample: Sample, row: Row) -> None:
+        verifier = self._verifier
+        if verifier and not (needs_answer(verifier) and sample.answer in (None, "")):
+            sample.success = bool(verifier(sample.prompt, sample.completion, sample.answer))
+            sample.judged = True
+        elif self._is_new:
+            sample.success = True
+        elif verifier:
+            raise row.missing("answer", ". The verifier needs it, since there is no verdict")
+        else:
+            raise row.missing("success", ", or else name a verifier")
+
+    def _check_answer(self, sample: Sample) -> None:
+        answer = sample.answer
+        if not self._verifier or self._has_warned or answer in (None, self._checked_answer):
+            return
+        self._checked_answer = answer
+        if not can_match(self._verifier, answer):
+            self._has_warned = True
+            log.warning(
+                "%s: the answer %.60r holds no number, so final_number accepts no completion for "
+                "it or for any answer like it. The verifier exact_match or math may suit better.",
+                sample.place,
+                answer,
+            )

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from rewardlearn import InputError
-from rewardlearn.samples.reading import Group
+from rewardlearn.errors import InputError
+from rewardlearn.samples.grouping import Group
 
 
 def split_groups(groups: Sequence[Group], share: float, most: int) -> dict[str, list[Group]]:

@@ -27,3 +27,22 @@ BUILT_IN: dict[str, Callable[..., bool]] = {
     "exact_match": exact_match,
     "final_number": final_number,
 }
+
+Verifier = Callable[..., bool]
+
+
+def load_verifier(name: str, timeout: float) -> Verifier:
+    """Return the verifier with this name, as a function of prompt, completion and answer."""
+    from rewardlearn.samples.judge import Judge
+
+    return BUILT_IN.get(name) or Judge(name, timeout)
+
+
+def needs_answer(verifier: Verifier) -> bool:
+    """Say whether a verifier is one of ours, which all compare with an answer."""
+    return verifier in BUILT_IN.values()
+
+
+def can_match(verifier: Verifier, answer: Any) -> bool:
+    """Say whether any completion could be accepted for this answer."""
+    return verifier is not final_number or _last_number(str(answer)) is not None

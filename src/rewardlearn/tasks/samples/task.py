@@ -4,17 +4,18 @@ import hashlib
 import json
 import logging
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 from rewardlearn import InputError, Task, Trajectory, check_range
-from rewardlearn.samples.fields import FIELDS
-from rewardlearn.samples.judge import Judge
-from rewardlearn.samples.reading import MAX_SUCCESSES, Group, read_groups
+from rewardlearn.samples.fields import check_names
+from rewardlearn.samples.grouping import MAX_SUCCESSES, NEW_PREFIX, Group, group_samples
+from rewardlearn.samples.reading import read_samples
+from rewardlearn.samples.sample import training_record
 from rewardlearn.samples.splitting import split_groups
-from rewardlearn.samples.verifiers import BUILT_IN
+from rewardlearn.samples.verifiers import load_verifier, needs_answer
 from rewardlearn.tasks.samples.prompt import Prompt
 
 CACHED_VERDICTS = 100_000
@@ -82,20 +83,18 @@ class SamplesTask(Task[Prompt]):
         check_range("most_held_out", most_held_out, 1)
         if data_path is None:
             raise InputError("set data_path to a file of samples")
-        for name in sorted((fields or {}).keys() - set(FIELDS)):
-            raise InputError(f"there is no field {name!r} to rename. Choices: {', '.join(FIELDS)}")
+        check_names(fields or {})
         self._path, self._names = Path(data_path), fields or {}
         self._held_out, self._most_held_out = held_out, most_held_out
-        self.has_verifier, self._needs_answer = verifier is not None, verifier in BUILT_IN
-        self._verifier: Callable[..., bool] | None = None
-        if verifier is not None:
-            self._verifier = BUILT_IN.get(verifier) or Judge(verifier, timeout)
+        self._verifier = None if verifier is None else load_verifier(verifier, timeout)
+        self.has_verifier = self._verifier is not None
+        self._needs_answer = self._verifier is not None and needs_answer(self._verifier)
         self._judge = lru_cache(CACHED_VERDICTS)(self._ask_verifier)
         self._groups: dict[str, Group] = {}
 
     @cached_property
     def _splits(self) -> dict[str, list[Prompt]]:
-        groups = read_groups(self._path, self._names)
+        groups = group_samples(read_samples(self._path, self._names, verifier=self._verifier))
         usable = [group for group in groups if not self.has_verifier or self._can_judge(group)]
         if not usable:
             raise InputError(f"{self._path} has no success")
@@ -130,7 +129,7 @@ class SamplesTask(Task[Prompt]):
         return self.has_verifier and self._judge(context.id, completion)
 
     def has_answer(self, context: Prompt) -> bool:
-        is_new = context.id.startswith("new-")
+        is_new = context.id.startswith(NEW_PREFIX)
         return not is_new or (self.has_verifier and self._can_judge(self._groups[context.id]))
 
     def is_informative(self, context: Prompt) -> bool:
@@ -157,7 +156,11 @@ class SamplesTask(Task[Prompt]):
         return digest.hexdigest()
 
     def read_questions(self, path: Path) -> Sequence[Prompt]:
-        groups = read_groups(path, self._names, is_new=True)
+        # New samples get their verdicts in the way that the run's own did.
+        is_judged = any(group.judged for group in self._groups.values())
+        verifier = self._verifier if is_judged else None
+        samples = read_samples(path, self._names, verifier=verifier, is_new=True)
+        groups = group_samples(samples, is_new=True)
         self._judge.cache_clear()
         return self._adopt(groups)
 
@@ -176,10 +179,6 @@ class SamplesTask(Task[Prompt]):
         return json.dumps({"prompt": context.content, "completion": trajectory and trajectory[0]})
 
     def export_fields(self, context: Prompt, trajectory: Trajectory) -> Mapping[str, Any]:
-        """Answer chat messages with a message, as TRL wants them."""
-        (text,) = trajectory
-        is_chat = not isinstance(context.content, str)
-        completion = [{"role": "assistant", "content": text}] if is_chat else text
-        own = {"prompt": context.content, "completion": completion}
-        others = json.loads(self._groups[context.id].successes.get(text, "{}"))
-        return own | {f"input_{key}" if key in own else key: v for key, v in others.items()}
+        group, (text,) = self._groups[context.id], trajectory
+        others = json.loads(group.successes[text][0].others) if text in group.successes else {}
+        return training_record(context.content, text, group.replies.get(text), others)

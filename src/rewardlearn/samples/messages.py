@@ -1,0 +1,118 @@
+"""Bring chat messages of any usual shape into one, and write a reply as text."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from rewardlearn.errors import InputError
+
+Messages = list[dict[str, Any]]
+
+_SHAREGPT_ROLES = {
+    "human": "user",
+    "gpt": "assistant",
+    "chatgpt": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "function_call": "assistant",
+    "observation": "tool",
+}
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
+_TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+def as_messages(value: Any) -> Messages | None:
+    """Return ``value`` as messages that each have a ``role`` and text as ``content``, or None.
+
+    A message that has this shape already is not changed, since a prompt's id is its digest.
+
+    Example:
+        >>> as_messages([{"from": "human", "value": "Hello"}])
+        [{'role': 'user', 'content': 'Hello'}]
+    """
+    if not isinstance(value, list) or not value:
+        return None
+    messages = [message for each in value if (message := _as_message(each))]
+    return messages if len(messages) == len(value) else None
+
+
+def _as_message(value: Any) -> dict[str, Any] | None:
+    if not isinstance(value, dict):
+        return None
+    if "role" not in value and isinstance(speaker := value.get("from"), str):
+        others = {key: item for key, item in value.items() if key not in ("from", "value")}
+        role = _SHAREGPT_ROLES.get(speaker.lower(), speaker.lower())
+        value = {"role": role, "content": value.get("value"), **others}
+    content = value.get("content")
+    if not isinstance(value.get("role"), str):
+        return None
+    if isinstance(content, str):
+        return value
+    if isinstance(content, list):
+        return value | _join_parts(content)
+    return value | {"content": ""} if content is None and value["role"] == "assistant" else None
+
+
+def _join_parts(parts: list[Any]) -> dict[str, Any]:
+    """Turn the parts of a message's content into its text, its reasoning and its tool calls."""
+    texts, thoughts, calls = [], [], []
+    for part in parts:
+        match part:
+            case str(text):
+                texts.append(text)
+            case {"type": kind, "text": str(text)} if kind in _TEXT_PARTS:
+                texts.append(text)
+            case {"type": "thinking", "thinking": str(text)}:
+                thoughts.append(text)
+            case {"type": "thinking" | "reasoning", "text": str(text)}:
+                thoughts.append(text)
+            case {"type": "tool_use", "name": name, "input": given}:
+                calls.append({"type": "function", "function": {"name": name, "arguments": given}})
+            case {"type": "tool_result", "content": str() | list() as result}:
+                texts.append(result if isinstance(result, str) else _join_parts(result)["content"])
+            case _:
+                kind = part.get("type") if isinstance(part, dict) else type(part).__name__
+                raise InputError(f"a message has a part of type {kind!r}, but only text is read")
+    extras = {"reasoning_content": "".join(thoughts), "tool_calls": calls}
+    return {"content": "".join(texts)} | {key: value for key, value in extras.items() if value}
+
+
+def reply_text(reply: Messages) -> str:
+    r"""Write a reply as one text, with its reasoning, tool calls and tool results in tags.
+
+    Example:
+        >>> reply_text([{"role": "assistant", "content": "42", "reasoning_content": "6 * 7"}])
+        '<think>\n6 * 7\n</think>\n\n42'
+    """
+    return "\n".join(map(_message_text, reply))
+
+
+def _message_text(message: dict[str, Any]) -> str:
+    text: str = message["content"]
+    if message["role"] != "assistant":
+        return f"<tool_response>\n{text}\n</tool_response>"
+    calls = message.get("tool_calls") or message.get("function_call") or []
+    for call in calls if isinstance(calls, list) else [calls]:
+        text += "\n" * bool(text) + f"<tool_call>\n{_call_text(call)}\n</tool_call>"
+    for key in _REASONING_KEYS:
+        if isinstance(thought := message.get(key), str) and thought.strip():
+            return f"<think>\n{thought.strip()}\n</think>\n\n{text}"
+    return text
+
+
+def _call_text(call: Any) -> str:
+    """Write a call without its id, which differs even between calls that are the same."""
+    function = call.get("function", call) if isinstance(call, dict) else call
+    if isinstance(function, dict):
+        function = {key: value for key, value in function.items() if key != "id"}
+        if isinstance(arguments := function.get("arguments"), str):
+            with suppress(ValueError):  # a model can write arguments that are not JSON
+                function["arguments"] = json.loads(arguments)
+    return json.dumps(function, ensure_ascii=False, default=str)
+
+
+def prompt_text(prompt: str | Messages) -> str:
+    """Return the prompt itself, or the text of all its messages but the system's."""
+    if isinstance(prompt, str):
+        return prompt
+    return "\n".join(each["content"] for each in prompt if each["role"] != "system")
