@@ -13,7 +13,7 @@ from benchmarks.results.plan import Job, Vote
 from benchmarks.results.running import Study
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.reports.comparison import Estimate
-from rewardlearn.reports.loading import Results
+from rewardlearn.storage.results import Results
 
 Figures = Mapping[int, Mapping[str, float]]
 """An arm's figures, by seed and name."""

@@ -1,8 +1,12 @@
 """Find parts by name through entry points, importing only the ones that are chosen."""
 
 import importlib
+import logging
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache, reduce
 from importlib import metadata
 from pathlib import Path
@@ -23,10 +27,12 @@ GROUPS = {
 }
 """The entry-point group of each kind of part."""
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, order=True)
 class Entry:
-    """A name that an installed package offers, and the ``module:object`` behind it."""
+    """A part that an installed package has registered. Its ``target`` is ``module:object``."""
 
     kind: str
     name: str
@@ -34,21 +40,65 @@ class Entry:
     target: str
 
     def load(self) -> Any:
-        """Import the entry."""
+        """Import the part and return it."""
         return _import(self.target, f"{self.kind} {self.name!r} of package {self.package}")
 
 
+@dataclass
+class ImportGuard:
+    """Decides what happens when a stored run names a ``module:object`` to import.
+
+    Importing a module runs its code, and someone else may have written the run.
+
+    Attributes:
+        run: The path of the run, for messages.
+        allowed: If true, the module is named in a warning and then imported. If false, it is
+            refused. Installed parts are always allowed.
+    """
+
+    run: str
+    allowed: bool
+    _announced: set[str] = field(default_factory=lambda: {"__main__"}, init=False)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Check every call of `import_object` in the block, even one by a part's constructor."""
+        token = _guard.set(self)
+        try:
+            yield
+        finally:
+            _guard.reset(token)
+
+    def check(self, target: str, kind: str) -> None:
+        """Announce or refuse the import of ``target``."""
+        if kind in GROUPS and any(entry.target == target for entry in entries(kind)):
+            return
+        module = target.partition(":")[0]
+        if not self.allowed:
+            raise InputError(
+                f"{self.run} needs the module {module!r} for its {kind} {target!r}, and imports "
+                "are turned off. If you trust that module, leave out --no-imports (in Python, "
+                "imports=False)."
+            )
+        if module not in self._announced:
+            self._announced.add(module)
+            log.warning(
+                "Importing the module %r, which %s names for its %s", module, self.run, kind
+            )
+
+
+_guard: ContextVar[ImportGuard | None] = ContextVar("import guard", default=None)
 _installed = cache(metadata.entry_points)
 
 
 @cache
 def _package(distribution: metadata.Distribution | None) -> str:
-    """Reading a name parses all of the package's metadata, its README included."""
+    """Return a package's name. It is cached because reading it parses all of the metadata."""
     return distribution.name if distribution else "unknown"
 
 
 def entries(kind: str) -> list[Entry]:
-    """List the installed parts of one kind, from package metadata alone."""
+    """List the installed parts of one kind, without importing any of them."""
     return sorted(
         Entry(kind, point.name, _package(point.dist), point.value)
         for point in _installed().select(group=GROUPS[kind])
@@ -73,8 +123,22 @@ def load(kind: str, name: str) -> Any:
 
 
 def import_object(target: str, kind: str) -> Any:
-    """Import a user's ``module:object``, which an error calls a ``kind``."""
-    # A console script does not look in the working folder, where a quick try is likely to lie.
+    """Import an object that a user has named as ``module:object``.
+
+    The module may be installed, or be a file in the working folder. A part that lets users name
+    their own code should call this in its constructor, so that ``--no-imports`` covers it.
+
+    Args:
+        target: The module and the object in it, such as ``checks:is_correct``.
+        kind: What the object is for, such as ``verifier``. Messages use this word.
+
+    Example:
+        >>> import_object("math:sqrt", "function")(9)
+        3.0
+    """
+    if guard := _guard.get():
+        guard.check(target, kind)
+    # Python leaves the working folder off the path when it runs a console script.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return _import(target, f"{kind} {target!r}")

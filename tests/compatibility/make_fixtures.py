@@ -9,22 +9,26 @@ paths of its folder and its data, so choose a neutral, empty folder, and then co
 import argparse
 import dataclasses
 import inspect
+import io
 import json
 import os
 import shutil
 import signal
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
 import torch
+import yaml
 
 import rewardlearn
 import rewardlearn.testing
 from rewardlearn import registry
 from rewardlearn.cli.main import COMMANDS
+from rewardlearn.cli.main import main as run_command
+from rewardlearn.cli.overrides import config_dir
 
 MAZE = {
     "task": {"name": "maze", "train": 12, "val": 6, "test": 6},
@@ -106,6 +110,11 @@ def describe_interface():
     return {
         "arguments": {name: arguments_of(value) for name, value in public.items()},
         "members": {n: members_of(value) for n, value in public.items() if inspect.isclass(value)},
+        "abstract": sorted(
+            f"{name}.{method}"
+            for name, value in public.items()
+            for method in getattr(value, "__abstractmethods__", ())
+        ),
         "parts": {
             f"{entry.kind} {entry.name}": {
                 "target": entry.target,
@@ -117,6 +126,20 @@ def describe_interface():
     }
 
 
+def describe_settings():
+    """Give the complete config of every method on every task, and of every preset."""
+    tasks, methods = ([each.name for each in registry.entries(k)] for k in ("task", "method"))
+    commands = [f"task={task} method={method}" for task in tasks for method in methods]
+    presets = [p for g in ("experiment", "trainer", "logger") for p in config_dir().glob(f"{g}/*")]
+    commands += [f"{path.parent.name}={path.stem}" for path in sorted(presets)]
+    configs = {}
+    for command in commands:
+        with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
+            run_command(["train", *command.split(), "--cfg", "job"])
+        configs[command] = yaml.safe_load(printed.getvalue())
+    return {command: config for command, config in configs.items() if config}
+
+
 def main(folder):
     torch.set_num_threads(1)
     shutil.copytree(Path(__file__).parents[2] / "examples/tables", Path(folder, "data"))
@@ -126,6 +149,7 @@ def main(folder):
         train_until_signalled(settings | {"run_dir": f"{name}-interrupted"})
     rewardlearn.explore(**RUNS["merl"], run_dir="explored")
     Path("interface.json").write_text(json.dumps(describe_interface()) + "\n")
+    Path("settings.json").write_text(json.dumps(describe_settings()) + "\n")
 
 
 if __name__ == "__main__":

@@ -24,17 +24,28 @@ def probe(
     contexts: int = 2000,
     data_path: str | Path | None = None,
     objects: Iterable[object] = (),
+    imports: bool = True,
 ) -> Probes:
-    """Measure a run on old, new and changed contexts, and store that for its report.
+    """Measure a run's accuracy on training, test and changed contexts.
+
+    The findings are saved in the run's folder, where `report` finds them.
 
     Args:
-        run_dir: The run's folder. Findings about a checkpoint that is named itself are not stored.
-        contexts: The most contexts to take from a split; always the same ones.
-        data_path: As for `load_run`.
-        objects: As for `load_run`.
+        run_dir: The run's folder. If you pass a checkpoint file instead, nothing is saved.
+        contexts: The most contexts to take from each split. Every call takes the same ones.
+        data_path: Where the task's data is, if it has moved.
+        objects: Any parts that were given to `train` as instances, in the same order.
+        imports: Whether to import modules that the run names. See `load_run`.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> run = rewardlearn.train(task=maze, method="mml", steps=2)
+        >>> probe(run.folder.path, contexts=4).probes["test"].total
+        4
     """
     check_range("contexts", contexts, 1)
-    run = reopen_run(run_dir, data_path, objects)
+    run = reopen_run(run_dir, data_path, objects, imports=imports)
     if not run.task.has_verifier:
         raise InputError("probes measure accuracy, and this run's task has no verifier")
     found = Probes(
@@ -51,7 +62,7 @@ def probe(
 
 
 def store(found: StoredRecord, run_dir: str | Path, file: Path) -> None:
-    """Keep findings for the report, if ``run_dir`` is a finished run and not one checkpoint."""
+    """Save findings for the report, if ``run_dir`` is the folder of a finished run."""
     if RunFolder(Path(run_dir).expanduser()).results.is_file():
         try:
             found.write(file)

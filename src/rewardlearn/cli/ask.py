@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import rewardlearn
+from rewardlearn.cli.options import add_no_imports
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
 from rewardlearn.memory import making_long_lived_objects
@@ -33,10 +34,11 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--decimal", choices=["point", "comma"], help="how to read 1.234")
     parser.add_argument("--dates", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     parser.add_argument("--json", action="store_true", help="print a line of JSON a question")
+    add_no_imports(parser)
     options = parser.parse_intermixed_args(arguments)
 
     with making_long_lived_objects():
-        run = rewardlearn.load_run(options.run)
+        run = rewardlearn.load_run(options.run, imports=options.imports)
         table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
     show = _as_json if options.json else _as_text
     if options.question is not None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rewardlearn
+from rewardlearn.cli.options import add_no_imports
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import check_spares
 
@@ -21,11 +22,15 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--data-path", metavar="PATH", help="the task's data, if it has moved")
     parser.add_argument("--out", metavar="FILE", help="write predictions in the official format")
     parser.add_argument("--json", action="store_true", help="print the score as JSON")
+    add_no_imports(parser)
     options = parser.parse_args(arguments)
 
     from rewardlearn.cli.scores import print_score
 
-    runs = [rewardlearn.load_run(run, data_path=options.data_path) for run in options.runs]
+    runs = [
+        rewardlearn.load_run(run, data_path=options.data_path, imports=options.imports)
+        for run in options.runs
+    ]
     if options.out:
         inputs = [options.questions, *(run.config.data_path for run in runs)]
         inputs += [file for run in runs for file in run.folder.files()]

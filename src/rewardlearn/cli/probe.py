@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 
 import rewardlearn
+from rewardlearn.cli.options import add_no_imports
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -19,6 +20,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--data-path", metavar="PATH", help="the task's data, if it has moved")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_no_imports(parser)
     group = parser.add_argument_group("feature ablation")
     group.add_argument("--ablate", action="store_true", help="mask features, and retrain briefly")
     group.add_argument("--trials", metavar="N", type=int, help="default: 3 for each feature")
@@ -32,9 +34,10 @@ def main(arguments: Sequence[str]) -> None:
 
     from rewardlearn.reports.tables import ablation_table, probe_table
 
+    given |= {"data_path": options.data_path, "imports": options.imports}
     if options.ablate:
-        ablation = rewardlearn.ablate(options.run_dir, data_path=options.data_path, **given)
+        ablation = rewardlearn.ablate(options.run_dir, **given)
         print(json.dumps(ablation.model_dump()) if options.json else ablation_table(ablation))
     else:
-        found = rewardlearn.probe(options.run_dir, data_path=options.data_path, **given)
+        found = rewardlearn.probe(options.run_dir, **given)
         print(json.dumps(found.shares()) if options.json else probe_table(found))

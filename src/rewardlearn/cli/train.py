@@ -18,5 +18,6 @@ def _train(settings: dict[str, Any]) -> float | None:
     run = rewardlearn.train(**settings)
     if not is_first_rank():
         return None
+    results = run.results
     print(run.summary)
-    return float(run.results["val"][run.results["criterion"]])  # for Hydra's sweepers
+    return float(results["val"][results["criterion"]])  # Hydra's sweepers maximise this

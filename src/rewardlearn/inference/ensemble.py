@@ -1,21 +1,53 @@
-"""Several runs of one task that vote on each answer."""
+"""Let several runs of one task vote on each answer."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from rewardlearn.core.evaluation import Assessor, Evaluation, assess, evaluate, predict
-from rewardlearn.core.task import Context, check_split
+from rewardlearn.core.task import Context, Task, check_split
+from rewardlearn.core.task.fingerprint import matches
 from rewardlearn.errors import InputError
+from rewardlearn.inference.model import Model
+from rewardlearn.settings.config import Config
+from rewardlearn.storage.folder import RunFolder
 
-if TYPE_CHECKING:
-    from rewardlearn.inference.trained import TrainedRun
+log = logging.getLogger(__name__)
+
+
+class Voter(Protocol):
+    """What an ensemble reads of a `TrainedRun`."""
+
+    @property
+    def config(self) -> Config: ...
+    @property
+    def folder(self) -> RunFolder: ...
+    @property
+    def task(self) -> Task[Any]: ...
+    @property
+    def model(self) -> Model: ...
+    @property
+    def fingerprints(self) -> Mapping[str, str]: ...
 
 
 class Ensemble:
-    """Each run's beam votes for the answers of its trajectories, weighted by their probability."""
+    """Several trained runs that predict together.
 
-    def __init__(self, runs: Sequence["TrainedRun"]) -> None:
+    Each trajectory in each run's beam votes for its answer, weighted by its probability.
+
+    Args:
+        runs: Runs on the same task, from `train` or `load_run`.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> runs = [rewardlearn.train(task=maze, method=name, steps=2) for name in ("iml", "mml")]
+        >>> Ensemble(runs).evaluate("test").score.total
+        6
+    """
+
+    def __init__(self, runs: Sequence[Voter]) -> None:
         if not runs:
             raise InputError("an ensemble needs at least one run")
         self._first, self._runs = runs[0], runs
@@ -28,22 +60,39 @@ class Ensemble:
                 )
 
     def evaluate(self, split: str = "test") -> Evaluation:
-        """Predict for a split, which must hold the same contexts for every run."""
+        """Predict and judge a split, which must hold the same contexts for every run."""
         check_split(split)
         for run in self._runs[1:]:
             if run.task.fingerprint(split) != self._first.task.fingerprint(split):
-                why = ", and one's val may be another's train. Use test" if split != "test" else ""
+                why = (
+                    ", so one may have trained on the other's val. Use test"
+                    if split != "test"
+                    else ""
+                )
                 raise InputError(
                     f"{self._first.folder.path} and {run.folder.path} have different {split} "
                     f"splits{why}."
                 )
+        for run in self._runs:
+            _warn_if_changed(run, split)
         return self._evaluate(self._first.task.contexts(split), assess)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
-        """Predict for a file in the format of the task's splits, whose answers may be missing."""
+        """Predict for a file in the task's own format. The file need not have answers."""
         return self._evaluate(self._first.task.read_questions(Path(path)), predict)
 
     def _evaluate(self, contexts: Sequence[Context], assessor: Assessor) -> Evaluation:
         policies = [run.model.policy for run in self._runs]
         task, settings = self._first.task, self._first.config.evaluation
         return evaluate(policies, task, contexts, settings, assessor=assessor)
+
+
+def _warn_if_changed(run: Voter, split: str) -> None:
+    stored = run.fingerprints.get(split)
+    if stored is not None and not matches(run.task.fingerprint, split, stored):
+        log.warning(
+            "The %s split has changed since %s was trained. This score cannot be compared with "
+            "the run's results, and the split may hold contexts that the run was trained on.",
+            split,
+            run.folder.path,
+        )

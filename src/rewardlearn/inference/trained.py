@@ -1,8 +1,8 @@
 """A trained run, opened for use."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,64 +10,91 @@ from rewardlearn.core.evaluation import Evaluation
 from rewardlearn.core.task import Task
 from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
+from rewardlearn.files.text import read_text
 from rewardlearn.inference.asking import OpenedTable
 from rewardlearn.inference.ensemble import Ensemble
 from rewardlearn.inference.model import Model
+from rewardlearn.registry import ImportGuard
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
+from rewardlearn.settings.settings import upgrade
 from rewardlearn.settings.sharing import build_task
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.folder import RunFolder
+from rewardlearn.storage.results import Results
 
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """A run's best checkpoint: ``model.policy`` and ``model.reward``, with their task."""
+    """A run's best checkpoint, ready to predict with. `train` and `load_run` return one.
+
+    Attributes:
+        config: The run's settings.
+        folder: The run's files; ``folder.path`` is its directory.
+        task: The task that it was trained on.
+        model: The trained ``model.policy`` and ``model.reward``.
+        fingerprints: The hash that each split had in training. Evaluating a split that has
+            changed since then logs a warning.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> run = rewardlearn.train(task=maze, method="mml", steps=2)
+        >>> run.evaluate("test").metrics() == run.results["test"]
+        True
+    """
 
     config: Config
     folder: RunFolder
     task: Task[Any]
     model: Model
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def results(self) -> dict[str, Any]:
         """The contents of ``results.json``."""
-        results: dict[str, Any] = json.loads(self._finished(self.folder.results))
+        path = self._finished(self.folder.results)
+        try:
+            Results.read(path)
+        except InputError as error:
+            advice = "If you delete it and repeat the train command, it is written again."
+            raise InputError(f"{error}. {advice}") from error
+        results: dict[str, Any] = json.loads(path.read_bytes())
         return results
 
     @property
     def summary(self) -> str:
         """What the command line prints at the end of a run."""
-        return self._finished(self.folder.summary).rstrip()
+        return read_text(self._finished(self.folder.summary)).rstrip()
 
     def evaluate(self, split: str = "test") -> Evaluation:
-        """Predict for one of the task's splits."""
+        """Predict and judge every context of ``train``, ``val`` or ``test``."""
         return Ensemble([self]).evaluate(split)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
-        """Predict for a file in the format of the task's splits, whose answers may be missing."""
+        """Predict for a file in the task's own format. The file need not have answers."""
         return Ensemble([self]).evaluate_questions(path)
 
     def open_table(
         self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
     ) -> OpenedTable:
-        """Read a CSV, TSV or xlsx table, to ``ask`` about.
+        """Read a CSV, TSV or xlsx table, so that you can ``ask`` questions about it.
 
-        ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024``, where the table
-        itself does not tell.
+        ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024`` if the table's
+        other cells do not settle that.
         """
         pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
         model, beam = self.model, self.config.evaluation.beam
         return OpenedTable(self.task, model.policy, pose, beam, frozenset(model.vocabulary))
 
-    def _finished(self, path: Path) -> str:
+    def _finished(self, path: Path) -> Path:
         if not path.exists():
             raise InputError(f"{self.folder.path} has no {path.name}: the run has not finished")
-        return path.read_text(encoding="utf-8")
+        return path
 
 
 def best_checkpoint(run_dir: str | Path) -> Path:
-    """Find the best checkpoint of a run folder. The path of a checkpoint stands for itself."""
+    """Return the path of a run folder's best checkpoint, or ``run_dir`` if that is a file."""
     path = Path(run_dir).expanduser()
     if path.is_file():
         return path
@@ -78,7 +105,11 @@ def best_checkpoint(run_dir: str | Path) -> Path:
 
 
 def load_run(
-    run_dir: str | Path, *, data_path: str | Path | None = None, objects: Iterable[object] = ()
+    run_dir: str | Path,
+    *,
+    data_path: str | Path | None = None,
+    objects: Iterable[object] = (),
+    imports: bool = True,
 ) -> TrainedRun:
     """Open a run's best checkpoint.
 
@@ -86,20 +117,30 @@ def load_run(
         run_dir: The run's folder, or one of its checkpoints.
         data_path: Where the task's data is, if it has moved.
         objects: Any parts that were given to `train` as instances, in the same order.
+        imports: Whether to import the modules that the run names as ``module:object``. Each is
+            named in a warning first. Importing runs code, so pass False for a stranger's run.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> _ = rewardlearn.train(task=maze, method="mml", steps=2, run_dir="runs/first")
+        >>> load_run("runs/first", imports=False).config.method.name
+        'mml'
     """
-    return open_run(run_dir, Catalog(objects), data_path)
+    return open_run(run_dir, Catalog(objects, ImportGuard(str(run_dir), imports)), data_path)
 
 
 def open_run(
     run_dir: str | Path, catalog: Catalog, data_path: str | Path | None = None
 ) -> TrainedRun:
-    """Do what `load_run` does, with the parts of a ``catalog``."""
+    """Open a run as `load_run` does, taking its parts from ``catalog``."""
     path, checkpoint = read_best(run_dir, catalog, data_path)
     config = checkpoint.config
     model = Model.restore(config, catalog, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
-    return TrainedRun(config, RunFolder(path.parent.parent), build_task(config, catalog), model)
+    folder, task = RunFolder(path.parent.parent), build_task(config, catalog)
+    return TrainedRun(config, folder, task, model, checkpoint.fingerprints)
 
 
 def read_best(
@@ -108,6 +149,7 @@ def read_best(
     """Find and read a run's best checkpoint, pointing its config at data that has moved."""
     path = best_checkpoint(run_dir)
     checkpoint = Checkpoint.read(path)
+    checkpoint = replace(checkpoint, config=upgrade(checkpoint.config))
     if data_path is None:
         return path, checkpoint
     task = checkpoint.config.task.name

@@ -17,36 +17,9 @@ from rewardlearn.settings.config import flatten
 from rewardlearn.storage.details import Details
 from rewardlearn.storage.findings import Ablation, Probes
 from rewardlearn.storage.folder import RunFolder
-from rewardlearn.storage.records import Record, StoredRecord
+from rewardlearn.storage.results import Results
 from rewardlearn.storage.tracking import Row
 from rewardlearn.storage.trials import TrialRecord, read_trials
-
-
-class _Reward(Record):
-    weights: dict[str, float]
-    gold_at_1: float | None = None
-
-
-class Results(StoredRecord):
-    """The part of ``results.json`` that reports use."""
-
-    task: str
-    method: str
-    seed: int
-    steps: int
-    seconds: float
-    data: str | None = None
-    overrides: tuple[str, ...] = ()
-    val: dict[str, float]
-    test: dict[str, float]
-    reward: _Reward
-    stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
-
-    def figures(self) -> dict[str, float]:
-        """Give every share, by a name such as ``test accuracy``."""
-        figures = {f"{s} {k}": v for s in ("test", "val") for k, v in getattr(self, s).items()}
-        gold = self.reward.gold_at_1
-        return figures | ({} if gold is None else {"gold_at_1": gold})
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Open a run on one rank: meet the others, claim the folder, and start or continue."""
+"""Open a run on one rank: join the other ranks, lock the folder, and start or continue."""
 
 import gc
 import logging
@@ -16,6 +16,7 @@ from rewardlearn.runs.restoring import restore_run
 from rewardlearn.runs.run import Run
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
+from rewardlearn.settings.settings import as_continued_by
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.claim import claimed
 from rewardlearn.storage.folder import RunFolder, default_run_dir
@@ -33,7 +34,7 @@ def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
         if ranks.is_first:
             stack.enter_context(claimed(folder))
         with making_long_lived_objects():
-            checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config))
+            checkpoint = ranks.from_first(lambda: _latest_checkpoint(folder, config, catalog))
             if checkpoint:
                 run = _continued(checkpoint, config, catalog, folder)
             else:
@@ -47,23 +48,24 @@ def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
 
 
 def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:
-    advice = "Choose another run_dir; to go on from its weights, add init_from."
+    advice = "Choose another run_dir. To start from this run's weights, also set init_from."
     run = restore_run(checkpoint, config, catalog, folder.last, advice)
     log.info("Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage)
     return run
 
 
-def _latest_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
+def _latest_checkpoint(folder: RunFolder, config: Config, catalog: Catalog) -> Checkpoint | None:
     """Read the checkpoint to continue from, if the folder has one and ``config`` continues it."""
     if not folder.last.exists():
         folder.check_unused()
         return None
     last = Checkpoint.read(folder.last)
     in_last_stage = last.progress.stage == len(last.config.method.stages) - 1
-    folder.check_continues(last.config, config, in_last_stage=in_last_stage)
+    stored = as_continued_by(last.config, config, catalog)
+    folder.check_continues(stored, config, in_last_stage=in_last_stage)
     if last.progress.best_step is None and not folder.best.exists():
         return last
-    best = Checkpoint.read(folder.best)  # a fault in it must not wait for the end of training
+    best = Checkpoint.read(folder.best)  # find any damage now, and not after training
     if len(best.progress.history) <= len(last.progress.history):
         return last
     folder.write_metrics(best.progress.history)

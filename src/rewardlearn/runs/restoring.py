@@ -1,4 +1,4 @@
-"""Rebuild a whole run, buffers and all, from a checkpoint."""
+"""Rebuild a whole run, including its buffers, from a checkpoint."""
 
 import zlib
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import parse_jsonl
 from rewardlearn.inference.model import Model
 from rewardlearn.inference.trained import read_best
+from rewardlearn.registry import ImportGuard
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.splits import empty_buffers
 from rewardlearn.settings.catalog import Catalog
@@ -20,10 +21,14 @@ from rewardlearn.storage.folder import RunFolder
 
 
 def reopen_run(
-    run_dir: str | Path, data_path: str | Path | None = None, objects: Iterable[object] = ()
+    run_dir: str | Path,
+    data_path: str | Path | None = None,
+    objects: Iterable[object] = (),
+    *,
+    imports: bool = True,
 ) -> Run:
-    """Open a run's best checkpoint with its buffers, given `load_run`'s arguments."""
-    catalog = Catalog(objects)
+    """Open a run's best checkpoint with its buffers. The arguments are those of `load_run`."""
+    catalog = Catalog(objects, ImportGuard(str(run_dir), imports))
     path, checkpoint = read_best(run_dir, catalog, data_path)
     advice = "Pass the data that it was trained on."
     run = restore_run(checkpoint, checkpoint.config, catalog, path, advice)
@@ -34,9 +39,9 @@ def reopen_run(
 def restore_run(
     checkpoint: Checkpoint, config: Config, catalog: Catalog, source: Path, advice: str
 ) -> Run:
-    """Pick up where ``checkpoint``, which was read from ``source``, left off.
+    """Rebuild the run as it was when it saved ``checkpoint``, which was read from ``source``.
 
-    The ``advice`` says what to do if the data has changed.
+    If the data has changed since then, the error ends with ``advice``.
     """
     task, folder = build_task(config, catalog), RunFolder(source.parent.parent)
     for split, fingerprint in checkpoint.fingerprints.items():

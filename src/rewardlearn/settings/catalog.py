@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import pkgutil
 from collections.abc import Iterable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, cast
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from torch import nn
@@ -17,10 +19,9 @@ from rewardlearn.core.rewards import Reward
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.methods import Method
-from rewardlearn.runs.stage import Stage
 from rewardlearn.settings.config import Part, invalid
 
-BASES: dict[str, type] = {
+BASES: dict[str, type | str] = {
     "task": Task,
     "method": Method,
     "policy": Policy,
@@ -28,29 +29,54 @@ BASES: dict[str, type] = {
     "reward": Reward,
     "reward_optimizer": Optimizer,
     "features": FeatureSet,
-    "stage": Stage,
+    "stage": "rewardlearn.runs.stage:Stage",
+    "signal": "rewardlearn.audit.signals.base:Signal",
 }
+"""The base class of each kind of part. Those of higher layers are imported when first needed."""
+
+MOVED = {
+    "rewardlearn.training.stages": "rewardlearn.stages.stages",
+    "rewardlearn.training.ablation": "rewardlearn.stages.ablation",
+    "rewardlearn.training.evolution": "rewardlearn.stages.evolution",
+    "rewardlearn_lm.task": "rewardlearn.tasks.samples.task",
+    "rewardlearn_lm.features": "rewardlearn.tasks.samples.features",
+}
+"""The modules that stored runs may name, and where their classes are today."""
 
 SUPPLIED = {
     "task": ("seed", "data_path"),
-    "policy": ("vocabulary",),
+    "policy": ("vocabulary", "action_rules"),
     "features": ("given",),
     "reward": ("names",),
     "reward_optimizer": ("params", "lr", "steps", "eps"),
 }
-"""Constructor arguments that the run supplies, where a constructor names them."""
+"""The arguments that the run itself passes to any constructor that has them."""
+
+
+def current_name(name: str) -> str:
+    """Return a part's ``module:Class`` name with the module that holds the class today."""
+    module, colon, rest = name.partition(":")
+    return MOVED.get(module, module) + colon + rest
 
 
 class Catalog:
-    """The parts that a run can name: the registry's, and Python objects handed in directly."""
+    """Finds and builds the parts that a run names.
 
-    def __init__(self, objects: Iterable[object] = ()) -> None:
+    Args:
+        objects: Parts that were passed as Python objects. All others come from the registry.
+        guard: Announces or refuses imports, if the names come from a stored run.
+    """
+
+    def __init__(
+        self, objects: Iterable[object] = (), guard: registry.ImportGuard | None = None
+    ) -> None:
+        self._guard = guard
         self._objects: dict[str, object] = {}
         for item in objects:
             self.name(item)
 
     def name(self, item: object) -> str:
-        """Give a class or an instance the name that it has in the stored config."""
+        """Remember a class or an instance, and return its name for the stored config."""
         for name, known in self._objects.items():
             if known is item:
                 return name
@@ -71,8 +97,11 @@ class Catalog:
                 "Open it from Python: rewardlearn.load_run(run_dir, objects=[...])"
             )
         else:
-            found = registry.load(kind, name)
+            with self._guarded():
+                found = registry.load(kind, name)
         base = BASES[kind]
+        if isinstance(base, str):
+            base = cast(type, pkgutil.resolve_name(base))
         # This also keeps a stranger's checkpoint from naming any callable that it likes.
         if not (issubclass(found, base) if isinstance(found, type) else isinstance(found, base)):
             package = "torch.optim" if base is Optimizer else "rewardlearn"
@@ -100,9 +129,10 @@ class Catalog:
         }
 
     def complete(self, kind: str, part: Part, key: str) -> Part:
-        """Check the arguments under ``key``, and write down the defaults of the others.
+        """Check a part's arguments, and add the default of each one that is not given.
 
-        A stored run then keeps its meaning when a default changes.
+        Storing the defaults lets a run keep its meaning when one of them changes. Errors call the
+        part by its config ``key``.
         """
         parameters = self.parameters(kind, part.name)
         for supplied in SUPPLIED.get(kind, ()):
@@ -126,7 +156,7 @@ class Catalog:
         return Part(name=part.name, **arguments)
 
     def build(self, kind: str, part: Part, **supplied: Any) -> Any:
-        """Construct a part, giving it those of the ``supplied`` arguments that it names."""
+        """Construct a part. Of the ``supplied`` arguments, it gets those that it declares."""
         found = self.lookup(kind, part.name)
         if not isinstance(found, type):
             return found
@@ -138,9 +168,13 @@ class Catalog:
             is_default = value is parameters[name].default
             arguments[name] = value if is_default else _convert(value, parameters[name], name)
         try:
-            return found(**arguments)
+            with self._guarded():
+                return found(**arguments)
         except ValueError as error:
             raise InputError(f"{kind} {part.name}: {error}") from error
+
+    def _guarded(self) -> AbstractContextManager[None]:
+        return self._guard.watching() if self._guard else nullcontext()
 
 
 def _convert(value: Any, parameter: inspect.Parameter, key: str) -> Any:

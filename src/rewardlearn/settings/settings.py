@@ -1,22 +1,21 @@
-"""Lay the user's settings over the defaults of the method and the task.
+"""Combine the user's settings with the defaults into one complete, checked `Config`.
 
-From weakest to strongest: `Config`'s defaults, the task's, the method's, the task's for that
-method, and the user's. A method with a parent comes after all of the parent's layers.
+From weakest to strongest, the layers are: the defaults of `Config`, the task's defaults, the
+method's settings, the task's defaults for that method, and the user's settings. If the method
+has a parent, the parent's two layers come before the method's own.
 """
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.methods import Method
-from rewardlearn.settings.catalog import Catalog
-from rewardlearn.settings.config import Config, flatten, parse_config
-from rewardlearn.settings.keys import PARTS, PATHS
-
-Layer = dict[str, Any]
+from rewardlearn.settings.catalog import Catalog, current_name
+from rewardlearn.settings.config import Config, Part, flatten, parse_config
+from rewardlearn.settings.former_defaults import RELEASES, former_defaults
+from rewardlearn.settings.keys import PARTS
+from rewardlearn.settings.layers import Layer, normalise, overlay
 
 _BASE: Layer = {
     "task": {"name": "maze"},
@@ -30,24 +29,60 @@ _BASE: Layer = {
 
 
 def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
-    """Make the complete, checked config that ``settings`` stand for."""
-    user = _normalise(settings, catalog)
-    chosen = _overlay(_BASE, user)
-    task = catalog.lookup("task", str(chosen["task"]["name"]))
-    method = {"method": {"name": str(chosen["method"]["name"])}}
-    defaults = [task.defaults, *_method_layers(method["method"]["name"], task, catalog)]
-    layers = [_BASE, {"task": {"name": chosen["task"]["name"]}}, method]
-    merged = reduce(_overlay, [*layers, *(_normalise(each, catalog) for each in defaults), user])
+    """Fill in every default that ``settings`` leave open, and check the result."""
+    user = normalise(settings, catalog)
+    release = user.pop("defaults_of", RELEASES[-1])
+    chosen = overlay(_BASE, user)
+    task, method = str(chosen["task"]["name"]), str(chosen["method"]["name"])
+    layers = [
+        {"task": {"name": chosen["task"]["name"]}, "method": {"name": method}},
+        *_default_layers(catalog.lookup("task", task), method, release, catalog),
+    ]
+    merged = reduce(overlay, [_BASE, *(normalise(each, catalog) for each in layers), user])
     if "name" not in merged.get("policy", {}):
         raise InputError(f"task {merged['task']['name']} has no default policy: set policy=NAME")
     merged["features"] = _feature_parts(merged["features"])
     merged["stages"] = _stage_parts(merged["method"]["stages"], merged["stages"], user)
-    return _complete(parse_config(merged), catalog)
+    if "defaults_of" in Config.model_fields:
+        merged["defaults_of"] = release
+    return _complete(_with_former_arguments(parse_config(merged), release), catalog)
+
+
+def upgrade(stored: Config) -> Config:
+    """Fill in the keys that a stored config lacks because they are newer than its release.
+
+    Each gets the value under which the run behaves as it did. Nothing is imported.
+    """
+    settings = stored.model_dump(exclude_unset=True)
+    release = settings.get("defaults_of", RELEASES[0])
+    if release not in RELEASES:  # a later release, whose keys all exist here
+        return stored
+    former = [
+        {key: value for key, value in entry.settings.items() if key not in _BASE}
+        for entry in former_defaults(release)
+        if not (entry.task or entry.method or entry.part)
+    ]
+    return _with_former_arguments(parse_config(reduce(overlay, [*former, settings])), release)
+
+
+def as_continued_by(stored: Config, config: Config, catalog: Catalog) -> Config:
+    """Write a stored config as `resolve` would today, so that ``config`` can be compared with it.
+
+    A constructor may have gained arguments, which are added with their defaults. Only the parts
+    that ``config`` names too are imported.
+    """
+    chosen = {(kind, part.name) for kind, _, part in _parts(config)}
+
+    def complete(kind: str, key: str, part: Part) -> Part:
+        return catalog.complete(kind, part, key) if (kind, part.name) in chosen else part
+
+    return _change_parts(upgrade(stored), complete)
 
 
 def overrides(config: Config, catalog: Catalog) -> list[str]:
-    """List the keys at which ``config`` departs from the defaults of its task and its method."""
+    """List the keys at which ``config`` differs from the defaults of its task and its method."""
     settings: Layer = {"task": config.task.model_dump(), "method": config.method.name}
+    settings["defaults_of"] = getattr(config, "defaults_of", RELEASES[-1])
     if "policy" not in catalog.lookup("task", config.task.name).defaults:
         settings["policy"] = config.policy.model_dump()
     try:
@@ -57,58 +92,40 @@ def overrides(config: Config, catalog: Catalog) -> list[str]:
     return [key for key, value in flatten(config.model_dump()) if defaults.get(key) != value]
 
 
-def _method_layers(name: str, task: Any, catalog: Catalog) -> list[Mapping[str, Any]]:
-    method: Method = catalog.lookup("method", name)
-    inherited = _method_layers(method.parent, task, catalog) if method.parent else []
-    stages = {"method": {"stages": list(method.stages)}} if method.stages else {}
-    return [*inherited, stages, method.settings, task.method_defaults.get(name, {})]
+def _default_layers(
+    task: Any, method: str, release: str, catalog: Catalog
+) -> Iterator[Mapping[str, Any]]:
+    """Yield the defaults from weakest to strongest, each followed by its former values."""
+    entries = [entry for entry in former_defaults(release) if not entry.part]
+
+    def former(method: str | None) -> Iterator[Mapping[str, Any]]:
+        return (entry.settings for entry in entries if not entry.task and entry.method == method)
+
+    def of_task(method: str | None) -> Iterator[Mapping[str, Any]]:
+        own = _task_defaults(task, method)
+        yield own
+        for entry in entries:
+            if entry.task and entry.method == method:
+                original = catalog.lookup("task", entry.task)
+                if issubclass(task if isinstance(task, type) else type(task), original):
+                    # A subclass keeps the defaults that it has set for itself.
+                    theirs = _task_defaults(original, method)
+                    yield {k: v for k, v in entry.settings.items() if own.get(k) == theirs.get(k)}
+
+    def of_method(name: str) -> Iterator[Mapping[str, Any]]:
+        found: Method = catalog.lookup("method", name)
+        if found.parent:
+            yield from of_method(found.parent)
+        if found.stages:
+            yield {"method": {"stages": list(found.stages)}}
+        yield from (found.settings, *former(name), *of_task(name))
+
+    yield from (*former(None), *of_task(None), *of_method(method))
 
 
-def _normalise(settings: Mapping[str, Any], catalog: Catalog) -> Layer:
-    """Bring the short forms of a setting, and Python objects, into the one that can be merged."""
-
-    def part(value: Any) -> Layer:
-        fields = dict(value) if isinstance(value, Mapping) else {"name": value}
-        if not isinstance(fields.get("name", ""), str | int | float):
-            fields["name"] = catalog.name(fields["name"])
-        return fields
-
-    layer = dict(settings)
-    for key in (*PARTS, "method", "logger"):
-        if layer.get(key) is None:
-            layer.pop(key, None)
-        else:
-            layer[key] = part(layer[key])
-    for key in PATHS:
-        if layer.get(key) == "":
-            raise InputError(f"{key} is empty; is a shell variable not set?")
-        if isinstance(layer.get(key), str | int | os.PathLike):
-            layer[key] = str(Path(str(layer[key])).expanduser().resolve())
-    if "stages" in layer:
-        if not isinstance(layer["stages"], Mapping):
-            raise InputError("stages holds the stages' arguments; their order is method.stages")
-        layer["stages"] = {label: part(value) for label, value in layer["stages"].items()}
-    if "features" in layer:
-        given = layer["features"]
-        features = dict(given) if isinstance(given, Mapping) else {"names": given}
-        if "names" in features:
-            names = features["names"] or []
-            sets = [part(each) for each in (names if isinstance(names, list | tuple) else [names])]
-            features["names"] = [str(each.pop("name", "")) for each in sets]
-            features = dict(zip(features["names"], sets, strict=True)) | features
-        layer["features"] = features
-    return layer
-
-
-def _overlay(under: Any, over: Any) -> Any:
-    """Merge mappings by key. Choosing another part drops the arguments of the one before."""
-    if not (isinstance(under, Mapping) and isinstance(over, Mapping)):
-        return over
-    if "name" in under and over.get("name", under["name"]) != under["name"]:
-        under = {"stages": under["stages"]} if "stages" in under else {}
-    if "names" in over:
-        under = {name: under[name] for name in over["names"] if name in under}
-    return {**under, **{key: _overlay(under.get(key), value) for key, value in over.items()}}
+def _task_defaults(task: Any, method: str | None) -> Mapping[str, Any]:
+    defaults: Mapping[str, Any] = task.method_defaults.get(method, {}) if method else task.defaults
+    return defaults
 
 
 def _feature_parts(features: Layer) -> list[Layer]:
@@ -131,12 +148,32 @@ def _stage_parts(labels: Any, stages: Layer, user: Layer) -> Layer:
 def _complete(config: Config, catalog: Catalog) -> Config:
     if config.data_path and "data_path" not in catalog.parameters("task", config.task.name):
         raise InputError(f"data_path is set, but task {config.task.name} reads no data")
-    parts: Layer = {kind: catalog.complete(kind, getattr(config, kind), kind) for kind in PARTS}
-    parts["features"] = [
-        catalog.complete("features", each, f"features.{each.name}") for each in config.features
-    ]
-    parts["stages"] = {
-        label: catalog.complete("stage", stage, f"stages.{label}")
-        for label, stage in config.stages.items()
-    }
-    return config.model_copy(update=parts)
+    return _change_parts(config, lambda kind, key, part: catalog.complete(kind, part, key))
+
+
+def _with_former_arguments(config: Config, release: str) -> Config:
+    """Give each part the default arguments that it had in ``release``, and its current name."""
+    entries = former_defaults(release)
+
+    def fill(kind: str, key: str, part: Part) -> Part:
+        former = [entry.settings for entry in entries if entry.part == (kind, part.name)]
+        arguments = {name: v for each in [*former, part.arguments] for name, v in each.items()}
+        return Part(name=current_name(part.name), **arguments)
+
+    return _change_parts(config, fill)
+
+
+def _parts(config: Config) -> Iterator[tuple[str, str, Part]]:
+    """Yield each part of a config with its kind and its key."""
+    yield from ((kind, kind, getattr(config, kind)) for kind in PARTS)
+    yield from (("features", f"features.{part.name}", part) for part in config.features)
+    yield from (("stage", f"stages.{label}", part) for label, part in config.stages.items())
+
+
+def _change_parts(config: Config, change: Callable[[str, str, Part], Part]) -> Config:
+    """Replace each part of a config by ``change(kind, key, part)``."""
+    changed = (change(*each) for each in _parts(config))
+    update: Layer = {kind: next(changed) for kind in PARTS}
+    update["features"] = [next(changed) for _ in config.features]
+    update["stages"] = {label: next(changed) for label in config.stages}
+    return config.model_copy(update=update)

@@ -1,0 +1,41 @@
+"""Read the final figures of a run."""
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from rewardlearn.storage.records import Record, StoredRecord
+
+
+class _Reward(Record):
+    weights: dict[str, float]
+    gold_at_1: float | None = None
+
+
+class Results(StoredRecord):
+    """The keys of ``results.json`` that commands and reports rely on."""
+
+    task: str
+    method: str
+    seed: int
+    steps: int
+    seconds: float
+    data: str | None = None
+    overrides: tuple[str, ...] = ()
+    criterion: str
+    val: dict[str, float]
+    test: dict[str, float]
+    reward: _Reward
+    stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _check_criterion(self) -> Self:
+        if self.criterion not in self.val:
+            raise ValueError("val lacks the metric that chose the best checkpoint")
+        return self
+
+    def figures(self) -> dict[str, float]:
+        """Return every metric under a name such as ``test accuracy``."""
+        figures = {f"{s} {k}": v for s in ("test", "val") for k, v in getattr(self, s).items()}
+        gold = self.reward.gold_at_1
+        return figures | ({} if gold is None else {"gold_at_1": gold})
