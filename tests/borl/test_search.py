@@ -1,13 +1,19 @@
 """The search on functions, with no policy to train."""
 
+import multiprocessing
 import os
 import random
+import signal
+import time
+from dataclasses import replace
+from multiprocessing.connection import wait
 
 import pytest
 
 from rewardlearn import TrainingError
 from rewardlearn.borl.proposers import GaussianProcess, History, Proposal, propose_at_random
 from rewardlearn.borl.search import Search
+from rewardlearn.launch.interruptions import stopping_on_signals
 from rewardlearn.storage.trials import TrialRecord
 
 
@@ -91,3 +97,27 @@ def test_reruns_unmask_a_lucky_trial():
     winner, mean = search.choose(3, finalists=2, seeds=3)
     assert (winner.number, mean) == (2, pytest.approx(2.05, abs=0.05))
     assert len({trial.seed for trial in search.records.values()}) == 4
+
+
+def test_continuing_repeats_a_trial_whose_worker_died_and_reruns_the_new_finalist():
+    def search_to_the_end(trial, records):
+        search = replace(search_of(trial, workers=2), records=records)
+        search.explore([Proposal([0.0, 0.0], "zero"), Proposal([1.0, 0.0], "start")], None, 2)
+        return search.choose(2, finalists=1, seeds=1)[0].number, search.records
+
+    winner, records = search_to_the_end(lambda point, seed: point[0] and os._exit(9), {})
+    assert (winner, records[1].value) == (0, None)
+    winner, records = search_to_the_end(lambda point, seed: point[0], records)
+    assert (winner, records[1].value, records[2].rerun_of) == (1, 1.0, 1)
+
+
+def test_a_signal_during_a_fork_stops_the_search_and_its_workers():
+    pending = [signal.SIGTERM]
+    # A fork hook cannot be removed, so this one acts only once.
+    os.register_at_fork(after_in_parent=lambda: pending and signal.raise_signal(pending.pop()))
+    search = search_of(lambda point, seed: time.sleep(30), workers=2)
+    with pytest.raises(SystemExit) as stop, stopping_on_signals():
+        search.explore([], propose_at_random, 4)
+    assert (stop.value.code, search.records) == (128 + signal.SIGTERM, {})
+    trials = [each for each in multiprocessing.active_children() if "trial" in each.name]
+    assert all(wait([each.sentinel], 0) for each in trials)

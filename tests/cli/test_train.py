@@ -32,6 +32,36 @@ def test_every_method_has_valid_defaults_on_every_task(task, method):
     assert config.stages[config.method.stages[-1]].name == "train"
 
 
+@pytest.mark.parametrize(
+    "flags", ["--cfg=job", "-c job", "-cjob", "--resolve --cfg job", "--cfg all"]
+)
+def test_every_spelling_of_cfg_prints_the_whole_config_from_between_overrides(cli, flags):
+    printed = yaml.safe_load(cli("train", "seed=3", *flags.split(), "steps=${seed}"))
+    assert ("launcher" in printed.pop("hydra", {})) == ("all" in flags)
+    assert printed == composed(cli, "seed=3", "steps=3")
+
+
+def test_package_prints_one_group_or_one_value(cli):
+    assert composed(cli, "--package", "optimizer") == composed(cli)["optimizer"]
+    assert cli("train", "--cfg=job", "-p", "optimizer.lr", "optimizer.lr=0.5") == "0.5\n"
+    assert "BasicLauncher" in cli("train", "--cfg", "hydra", "-p", "hydra.launcher")
+
+
+def test_info_prints_the_defaults_list(cli):
+    assert "method/mml" in cli("train", "--info", "defaults", "method=mml")
+
+
+@pytest.mark.parametrize("loggers", ["[wandb,csv]", "[csv, wandb]", "[wandb]"])
+def test_a_list_of_loggers_with_wandb_in_it_logs_to_wandb(cli, loggers):
+    assert composed(cli, f"logger={loggers}")["logger"]["name"] == "wandb"
+
+
+def test_hydras_run_dir_holds_the_run(cli, tmp_path):
+    cli("train", *TINY, "method=mml", "hydra.run.dir=out/here")
+    assert (tmp_path / "out/here/results.json").exists()
+    assert not (tmp_path / "runs").exists()
+
+
 def test_bare_train_is_merl_on_the_maze(cli):
     config = composed(cli)
     assert (config["task"]["name"], config["method"]["name"], config["seed"]) == ("maze", "merl", 0)
@@ -109,6 +139,11 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
         ("task=tables", "set data_path=FILE"),
         ("task=wtq task.split=6", "split must be between 1 and 5"),
         ("maze", "write KEY=VALUE"),
+        ("--resolve", "only goes with --cfg"),
+        ("-m --info=plugins", "cannot be used together"),
+        ("--cfg job --package optimiser", "Did you mean 'optimizer'?"),
+        ("method=[iml,mml]", "write -m method=iml,mml"),
+        ("defaults_of=0.0.1", "Choices: 0.1.0, "),
     ],
 )
 def test_a_mistake_exits_2_with_one_message_and_leaves_nothing(

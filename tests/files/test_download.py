@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from rewardlearn import InputError
+from rewardlearn.files import download
 from rewardlearn.files.download import git_blob_id
 from rewardlearn.tasks.tables.wikisql import task as wikisql
 
@@ -51,7 +53,7 @@ def test_without_a_data_path_the_data_is_downloaded_once(server):
     ("status", "alter", "cause"),
     [
         (404, bytes, "Not Found"),
-        (200, lambda b: b[:99], "closed after 99"),
+        (200, lambda b: b[:99], "IncompleteRead"),
         (200, bytes.upper, "checksum"),
     ],
 )
@@ -62,3 +64,9 @@ def test_a_failed_download_says_how_to_fetch_it_by_hand(
     message = cli_error("train", "task=wikisql")
     assert all(part in message for part in (wikisql.URL, cause, "by hand", "data_path=FILE"))
     assert {path.suffix for path in tmp_path.glob("cache/downloads/*")} <= {".lock"}
+
+
+def test_a_download_past_the_limit_is_refused(server, monkeypatch):
+    monkeypatch.setattr(download, "MAX_BYTES", 100)
+    with pytest.raises(InputError, match="larger than 100 bytes"):
+        wikisql.WikiSQLTask().contexts("val")

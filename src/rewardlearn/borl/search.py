@@ -1,4 +1,4 @@
-"""A search over rewards that can be killed at any moment and go on where it was."""
+"""A search over a reward's parameters that can be killed at any moment and then continued."""
 
 import logging
 import statistics
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rewardlearn.borl.proposers import History, Point, Proposal, Proposer
-from rewardlearn.borl.workers import Outcome, RankWorkers, Workers
+from rewardlearn.borl.workers import WORKER_DIED, Outcome, RankWorkers, Workers
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.errors import TrainingError
@@ -22,18 +22,21 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Search:
-    """Trial ``n`` is proposed from the outcomes up to ``n - parallel``, with the rest as pending.
+    """Proposes, runs and records trials, and chooses the best.
 
-    So the course of a search depends on neither the workers nor interruptions.
+    Trial ``n`` is proposed from the outcomes of the trials up to ``n - parallel``, and later ones
+    count as pending even if they have ended. So neither the number of workers nor an interruption
+    changes which trials are tried.
 
     Attributes:
-        trial: Gives the metric for a reward's parameters and a seed.
-        template: The ``stage``, ``metric`` and ``seed`` of the trials.
-        bound: The parameters lie between its negative and itself.
+        trial: Takes a reward's parameters and a seed, trains a policy and returns its metric.
+        template: A record with the ``stage``, ``metric`` and ``seed`` that the trials share.
+        bound: Each parameter lies between ``-bound`` and ``bound``.
         parallel: The most trials that may run at once.
-        records: The trials that have ended, by number.
-        on_end: Is given each further trial as it ends.
-        workers: The trials that each rank runs at once.
+        records: The trials that have ended, by number. Any whose worker died is run again, since
+            that says nothing about its reward.
+        on_end: Is called with the record of each trial as it ends.
+        workers: The number of trials that each rank runs at once.
         ranks: The ranks that share the trials.
     """
 
@@ -47,13 +50,20 @@ class Search:
     ranks: Ranks = field(default_factory=Ranks)
     _started: dict[int, TrialRecord] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        self.records = {
+            number: record
+            for number, record in self.records.items()
+            if not (record.error or "").startswith(WORKER_DIED)
+        }
+
     @property
     def at_once(self) -> int:
-        """The trials that do run at once."""
+        """The number of trials that run at the same time."""
         return min(self.parallel, self.workers * self.ranks.world_size)
 
     def explore(self, first: Sequence[Proposal], proposer: Proposer, count: int) -> None:
-        """Try the ``first`` parameters as they are, then the proposer's: ``count`` in all."""
+        """Run ``count`` trials: those in ``first``, and then those that ``proposer`` suggests."""
 
         def plan(number: int) -> TrialRecord:
             proposal = first[number] if number < len(first) else proposer(self._history(number))
@@ -70,13 +80,17 @@ class Search:
     def choose(self, count: int, finalists: int, seeds: int) -> tuple[TrialRecord, float]:
         """Rerun the best of the first ``count`` trials on new seeds, and return the best on those.
 
-        A trial's own value is left out of its mean, because it was chosen for being high (A.5.3).
+        A trial's first value is left out of its mean, because it was chosen for being high and so
+        is biased (appendix A.5.3 of Agarwal et al., 2019).
         """
         ended = [self.records[number] for number in range(count)]
         best = sorted((t for t in ended if t.value is not None), key=lambda t: -(t.value or 0))
         if not best:
             raise TrainingError(f"every trial failed; the first with {ended[0].error}")
         reruns = [(trial, i) for trial in best[:finalists] for i in range(seeds)]
+        for number, (trial, _) in enumerate(reruns, start=count):
+            if number in self.records and self.records[number].rerun_of != trial.number:
+                del self.records[number]  # a repeated trial has changed the finalists
 
         def plan(number: int) -> TrialRecord:
             trial, i = reruns[number - count]

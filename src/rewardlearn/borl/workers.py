@@ -1,24 +1,29 @@
-"""Run trials here, in forked processes or on other ranks. A failure is an outcome too."""
+"""Run trials in this process, in forked processes or on other ranks, and collect the outcomes."""
 
 import multiprocessing
+import multiprocessing.connection
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from typing import Self
 
+import pebble.concurrent
 import torch
 
 from rewardlearn.core.ranks import Ranks
-from rewardlearn.launch.interruptions import Interrupted
+from rewardlearn.launch import interruptions
 from rewardlearn.processes import exit_with_parent
+
+WORKER_DIED = "the worker died"
+"""The start of the error of a trial whose process ended without an outcome."""
+
+_PROCESS_NAME = "rewardlearn trial"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How trial ``number`` ended: with a ``value`` or an ``error``, after ``seconds``."""
+    """The result of trial ``number``: either a ``value`` or an ``error``, and the time it took."""
 
     number: int
     value: float | None
@@ -35,65 +40,69 @@ def _attempt(number: int, work: Callable[[], float]) -> Outcome:
         return Outcome(number, None, cause, time.monotonic() - started)
 
 
-def _in_child(number: int, work: Callable[[], float], pipe: Connection) -> None:
+def _in_child(number: int, work: Callable[[], float]) -> Outcome:
     torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
     exit_with_parent()
-    with suppress(Interrupted):  # the parent has had the signal too
-        pipe.send(_attempt(number, work))
+    return _attempt(number, work)
 
 
 class Workers:
-    """Starts trials, and hands each outcome to ``on_end``. A fork shares the prepared data."""
+    """Starts trials, and passes each outcome to ``on_end``.
+
+    If ``forked``, each trial gets a process of its own, which shares the parent's prepared data.
+    Leaving the ``with`` block stops any trial that is still running.
+    """
 
     def __init__(self, forked: bool, on_end: Callable[[Outcome], None]) -> None:
         self._forked, self._on_end = forked, on_end
-        self._running: dict[Connection, tuple[int, BaseProcess]] = {}
+        self._running: dict[Future[Outcome], int] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for pipe, (_, process) in self._running.items():
-            process.kill()
-            process.join()
-            pipe.close()
+        for future in self._running:
+            future.cancel()
+        # Pebble stops them in the background, and until then they hold the run folder's lock.
+        for child in multiprocessing.active_children() if self._running else []:
+            if child.name == _PROCESS_NAME:
+                multiprocessing.connection.wait([child.sentinel], timeout=10)
 
     def start(self, number: int, work: Callable[[], float]) -> None:
-        """Begin a trial; without forks, finish it too."""
+        """Begin a trial. If trials are not forked, this returns only when it has ended."""
         if not self._forked:
             self._on_end(_attempt(number, work))
             return
-        context = multiprocessing.get_context("fork")
-        ours, theirs = context.Pipe(duplex=False)
-        process = context.Process(target=_in_child, args=(number, work, theirs))
-        process.start()
-        theirs.close()
-        self._running[ours] = number, process
+        fork = multiprocessing.get_context("fork")
+        # A daemon could not start a process for its verifier.
+        in_process = pebble.concurrent.process(name=_PROCESS_NAME, daemon=False, mp_context=fork)
+        # Python discards what a signal handler raises during a fork, so the signal must wait.
+        with interruptions.deferred():
+            self._running[in_process(_in_child)(number, work)] = number
 
     def finish_up_to(self, last: int) -> None:
-        """Wait for the trials numbered up to ``last``, taking any outcome as it comes."""
+        """Wait for every trial numbered up to ``last``, and collect any other that has ended."""
         while self._running:
-            is_due = any(number <= last for number, _ in self._running.values())
-            ready = wait(list(self._running), timeout=None if is_due else 0)
-            if not ready:
+            is_due = min(self._running.values()) <= last
+            ended, _ = wait(self._running, None if is_due else 0, FIRST_COMPLETED)
+            if not ended:
                 return
-            for pipe in [pipe for pipe in self._running if pipe in ready]:
-                self._collect(pipe)
+            for future in sorted(ended, key=self._running.__getitem__):
+                self._on_end(_outcome_of(self._running.pop(future), future))
 
-    def _collect(self, pipe: Connection) -> None:
-        number, process = self._running.pop(pipe)
-        with pipe:
-            try:
-                outcome = pipe.recv()
-            except EOFError:
-                outcome = None
-        process.join()
-        died = f"the worker died with exit code {process.exitcode}; memory may have run out"
-        self._on_end(outcome or Outcome(number, None, died, 0.0))
+
+def _outcome_of(number: int, future: Future[Outcome]) -> Outcome:
+    error = future.exception()
+    if error is None:
+        return future.result()
+    cause = f"of {type(error).__name__}"
+    if isinstance(error, pebble.ProcessExpired):
+        cause = f"with exit code {error.exitcode}; memory may have run out"
+    return Outcome(number, None, f"{WORKER_DIED} {cause}", 0.0)
 
 
 class RankWorkers(Workers):
-    """Collects trials into a round, which the ranks share. Every rank learns every outcome."""
+    """Gathers trials into a round and splits it among the ranks. All ranks get every outcome."""
 
     def __init__(self, forked: bool, on_end: Callable[[Outcome], None], ranks: Ranks) -> None:
         super().__init__(forked, on_end)

@@ -1,4 +1,4 @@
-"""Compose Hydra overrides into plain settings, for each job of a command.
+"""Turn the Hydra overrides of ``train`` and ``explore`` into plain settings for each job.
 
 Hydra parses the overrides, merges presets and runs sweeps. It is told to accept every key,
 because a part's arguments are known only once the part is imported: `rewardlearn.train` checks
@@ -11,6 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 import rewardlearn
 from rewardlearn import registry
+from rewardlearn.cli.hydra_flags import parse_flags, spell_flags
 from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 from rewardlearn.settings.keys import PARTS, PATHS
@@ -37,16 +39,6 @@ Job = Callable[[dict[str, Any]], float | None]
 
 REGISTERED_GROUPS = ("method", *PARTS)
 PRESET_GROUPS = ("experiment", "trainer", "logger")
-_FLAGS_WITH_VALUE = (
-    "--cfg",
-    "-c",
-    "--config-dir",
-    "-cd",
-    "--config-name",
-    "-cn",
-    "--package",
-    "-p",
-)
 
 
 class _Refusal(BaseException):
@@ -62,12 +54,14 @@ def config_dir() -> Path:
 
 def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
     """Call ``job`` with the settings of each run that ``arguments`` ask for."""
-    flags, overrides = _separate(arguments)
-    for flag in ("--cfg", "-c"):
-        # Hydra's own would show a job's overrides, but not the defaults under them.
-        if flag in flags and "hydra" not in flags:
-            del flags[flags.index(flag) : flags.index(flag) + 2]
-            job = _print_config
+    options = parse_flags(command, arguments)
+    overrides = options.overrides
+    sweeping = options.multirun or "hydra.mode=MULTIRUN" in overrides
+    if options.cfg in ("job", "all"):
+        # Hydra itself would show a job's overrides, but not the defaults under them.
+        job = partial(_print_config, with_hydra=options.cfg == "all", package=options.package)
+        options.cfg, options.package, options.resolve = None, None, False
+    flags = spell_flags(options)
     launcher = os.getpid()
 
     def run(config: DictConfig) -> float | None:
@@ -79,6 +73,8 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             sweep = Path(HydraConfig.get().runtime.output_dir)
             settings.setdefault("run_dir", sweep / _job_name(settings["method"]["name"], overrides))
             settings["logger"].setdefault("group", sweep.name)
+        elif HydraConfig.get().run.dir != ".":
+            settings.setdefault("run_dir", HydraConfig.get().runtime.output_dir)
         if os.getpid() != launcher:  # a scheduler runs this job, and sends its error back
             set_up_output()
             return job(settings)
@@ -88,10 +84,9 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             raise _Refusal(error) from error
 
     try:
-        sweeping = "-m" in flags or "--multirun" in flags
         overrides = [_translate(override, sweeping) for override in overrides]
         _offer_registered_names(overrides)
-        if sweeping and len(flags) == 1:  # other flags may bring configs that are not seen here
+        if flags == ["--multirun"]:  # other flags may bring configs that are not seen here
             _check_every_job(overrides)
         with (
             mock.patch.object(sys, "argv", [f"rewardlearn {command}", *flags, *overrides]),
@@ -105,17 +100,8 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         raise _explain(error) from error
 
 
-def _separate(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Put Hydra's flags, with their values, apart: it refuses one between two overrides."""
-    flags: list[str] = []
-    overrides: list[str] = []
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
-        is_flag = argument.startswith("-") or previous in _FLAGS_WITH_VALUE
-        (flags if is_flag else overrides).append(argument)
-    return flags, overrides
-
-
 def _translate(override: str, sweeping: bool) -> str:
+    """Rewrite an override as a user types it into the form that Hydra needs."""
     key, equals, value = override.partition("=")
     if key.startswith(("~", "hydra.", "hydra/")):
         return override
@@ -125,9 +111,10 @@ def _translate(override: str, sweeping: bool) -> str:
     if key in (*REGISTERED_GROUPS, *PRESET_GROUPS):
         if value in ("null", ""):
             raise InputError(f"{key} needs a name; leave {key}= out for the default")
+        value = re.sub(r"\[(.*?)\]", lambda found: _check_list(key, found[1]), value)
         return f"{key}={value}"
     if key in PATHS and value != "null" and not value.startswith(("'", '"')):
-        # Hydra's grammar has no room for much of what paths hold.
+        # Unquoted, many characters that paths hold are not allowed in Hydra's grammar.
         paths = value.split(",") if sweeping else [value]
         value = ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
     if key == "run_dir" and sweeping and "${" not in value:
@@ -135,8 +122,21 @@ def _translate(override: str, sweeping: bool) -> str:
     return f"++{'features.names' if key == 'features' else key}={value}"
 
 
+def _check_list(group: str, listed: str) -> str:
+    """Refuse a list of options of which only the last would count, since Hydra merges them."""
+    names = list(dict.fromkeys(name.strip() for name in listed.split(",")))
+    if group == "logger" and len(names) > 1:
+        names = [name for name in names if name != "csv"]  # metrics.csv is always written
+    if len(names) > 1 and group in (*REGISTERED_GROUPS, "logger"):
+        raise InputError(
+            f"{group} takes one name, not a list. For one run with each, write "
+            f"-m {group}={','.join(names)}"
+        )
+    return f"[{','.join(names)}]"
+
+
 def _offer_registered_names(overrides: Sequence[str]) -> None:
-    """Make each installed name a Hydra option, and each typed one, for the registry to judge."""
+    """Offer Hydra every installed name, and every typed one: the registry checks those later."""
     names = [(kind, entry.name) for kind in REGISTERED_GROUPS for entry in registry.entries(kind)]
     for override in OverridesParser.create().parse_overrides(list(overrides)):
         if override.key_or_group in REGISTERED_GROUPS and not override.is_delete():
@@ -148,7 +148,7 @@ def _offer_registered_names(overrides: Sequence[str]) -> None:
 
 
 def _check_every_job(overrides: Sequence[str]) -> None:
-    """Refuse a mistake in a sweep's last job before its first has trained."""
+    """Check the settings of all of a sweep's jobs, so that none trains if a later one is wrong."""
     parsed = OverridesParser.create().parse_overrides(list(overrides))
     if any(each.is_sweep_override() and not each.is_discrete_sweep() for each in parsed):
         return  # a sweeper chooses the values
@@ -166,7 +166,7 @@ def _choices(override: Override) -> list[str]:
 
 
 def _job_name(method: str, overrides: Sequence[str]) -> str:
-    """Name a sweep's job by its method and swept values, so that another sweep can join it."""
+    """Name a job by its method and swept values, so that a wider sweep finds it again."""
     parse = OverridesParser.create().parse_overrides
     fixed = {each.key_or_group for each in parse(list(overrides)) if not each.is_sweep_override()}
     swept = [
@@ -188,8 +188,20 @@ def _plan(settings: Any) -> dict[str, Any]:
     return plan(settings, Catalog()).model_dump()
 
 
-def _print_config(settings: dict[str, Any]) -> None:
-    print(yaml.safe_dump(_plan(settings), sort_keys=False, allow_unicode=True), end="")
+def _print_config(settings: dict[str, Any], *, with_hydra: bool, package: str | None) -> None:
+    shown: Any = _plan(settings)
+    if with_hydra:
+        own = OmegaConf.structured(HydraConfig.get())
+        shown = {"hydra": OmegaConf.to_container(own, enum_to_str=True)} | shown
+    if package not in (None, "_global_"):
+        for key in str(package).split("."):
+            if not isinstance(shown, dict) or key not in shown:
+                raise unknown("--package", key, shown if isinstance(shown, dict) else [])
+            shown = shown[key]
+    if isinstance(shown, dict | list) and package:
+        print(f"# @package {package}")
+    text = yaml.safe_dump(shown, sort_keys=False, allow_unicode=True)
+    print(text.removesuffix("...\n"), end="")  # YAML marks the end of a lone value
 
 
 def _explain(error: Exception) -> InputError:

@@ -1,20 +1,12 @@
-"""Read a text file in whichever encoding people save it."""
+"""Read a text file in any of the encodings that people commonly save it in."""
 
-import codecs
+import json
 from pathlib import Path
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.data_file import DataFile
 
 MAX_BYTES = 2**27
-
-_MARKED = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 
 
 def read_bytes(file: DataFile | Path) -> bytes:
@@ -30,21 +22,29 @@ def read_bytes(file: DataFile | Path) -> bytes:
 
 
 def read_text(file: DataFile | Path) -> str:
-    """Read and `decode` a whole file."""
+    """Read a text file of up to 128 MiB, saved as UTF-8, UTF-16 or Windows-1252.
+
+    A file that is missing, too large or not text raises an `InputError` that names it.
+
+    Example:
+        >>> _ = Path("prices.txt").write_text("£5", encoding="utf-16")
+        >>> read_text(Path("prices.txt"))
+        '£5'
+    """
     return decode(read_bytes(file), str(file))
 
 
 def decode(content: bytes, label: str) -> str:
-    """Decode UTF-8 or UTF-16, with or without a byte-order mark, and else Windows-1252."""
-    encodings = [name for mark, name in _MARKED.items() if content.startswith(mark)][:1]
-    start = content[:200]
-    if not encodings and 4 * start.count(0) > len(start):
-        encodings = ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\ufeff", "").removesuffix("\x1a")
-    raise InputError(f"{label} is damaged, or is not text in UTF-8, UTF-16 or Windows-1252")
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252. An error calls the content ``label``."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no text
+
+    if not content:
+        return ""
+    # As user_encodings these come after a byte-order mark, which alone tells UTF-16's byte order.
+    encodings = [json.detect_encoding(content), "windows-1252"]
+    decoded = UnicodeDammit(content, user_encodings=encodings)
+    text, marked = decoded.unicode_markup or "", decoded.detector.sniffed_encoding
+    is_guess = decoded.original_encoding not in ([marked] if marked else encodings)
+    if is_guess or "\0" in text or (text and decoded.contains_replacement_characters):
+        raise InputError(f"{label} is damaged, or is not text in UTF-8, UTF-16 or Windows-1252")
+    return text.replace("\ufeff", "").removesuffix("\x1a")
