@@ -2,17 +2,17 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from rewardlearn.analysis.influence import Appraiser
 from rewardlearn.core.buffers import Buffer, known_buffers
-from rewardlearn.core.task import SPLITS
+from rewardlearn.core.task import SPLITS, Context, Trajectory
 from rewardlearn.errors import InputError, check_range, unknown
 from rewardlearn.files.atomic import atomic_writer, check_spares
 from rewardlearn.progress import progress_bar
@@ -20,7 +20,16 @@ from rewardlearn.runs.restoring import reopen_run
 from rewardlearn.runs.run import Run
 
 VALIDATION_CONTEXTS = 256
-"""The most that influence is measured on."""
+"""The most validation contexts that influence is measured on."""
+
+
+@runtime_checkable
+class _ReadsSuccesses(Protocol):
+    """A task whose successes are rows of its input, so that an export can keep their order."""
+
+    def input_rows(
+        self, context: Any, trajectory: Trajectory
+    ) -> Sequence[tuple[int, Mapping[str, Any]]]: ...
 
 
 @dataclass(frozen=True)
@@ -45,11 +54,14 @@ def export(
 ) -> Exported:
     """Write a line for each success, with its ``score``, ``weight`` and ``influence``.
 
+    Successes that were read from a file of samples keep its order, and generated ones follow.
+
     Args:
         run_dir: The run's folder, or one of its checkpoints.
         out: The file to write.
-        split: Whose successes: ``train``, ``val``, ``test`` or ``all``.
-        data: A file in the task's format, whose successes are written instead.
+        split: The split to export: ``train``, ``val``, ``test`` or ``all``.
+        data: A file in the task's format, whose successes are written instead. Unless there is a
+            filter, a sample that repeats another has its own line too.
         top: Keep this many of each context's successes, by score.
         keep: Then keep this share of all that are left, by score.
         scores_only: Leave out ``weight`` and ``influence``, which need the policy to be run.
@@ -72,15 +84,16 @@ def export(
     if sum(map(len, chosen)) < sum(map(len, scores)) and not np.ptp(np.concatenate(scores)):
         raise InputError("the reward scores every success alike, so a filter would be arbitrary")
     kept = [_Kept(*each) for each in zip(buffers, scores, chosen, strict=True) if len(each[2])]
+    successes = _with_figures(run, kept, scores_only)
+    lines = _lines(run, successes, with_repeats=not (top or keep))
     with atomic_writer(path) as file:
-        for line in _lines(run, kept, scores_only):
-            text = json.dumps(line, ensure_ascii=False)
-            file.write(text.encode(errors="backslashreplace") + b"\n")
-    return Exported(sum(map(len, chosen)), sum(map(len, buffers)))
+        file.writelines(lines)
+    repeats = len(lines) - sum(map(len, chosen))
+    return Exported(len(lines), sum(map(len, buffers)) + repeats)
 
 
 def passing(scores: Sequence[np.ndarray], top: int | None, keep: float | None) -> list[np.ndarray]:
-    """Give the positions in each buffer that pass both filters. Of equals, the earlier pass."""
+    """Return the positions in each buffer that pass both filters. A tie goes to the earlier."""
     chosen = [np.sort(np.argsort(-each, kind="stable")[:top]) for each in scores]
     if keep is None or not chosen:
         return chosen
@@ -98,6 +111,13 @@ class _Kept:
     positions: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Success:
+    context: Context
+    trajectory: Trajectory
+    figures: dict[str, Any]
+
+
 def _buffers(run: Run, split: str, data: str | Path | None) -> list[Buffer]:
     task, featurizer = run.task, run.model.featurizer
     if data is not None:
@@ -112,7 +132,7 @@ def _buffers(run: Run, split: str, data: str | Path | None) -> list[Buffer]:
     return buffers
 
 
-def _lines(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[dict[str, Any]]:
+def _with_figures(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[_Success]:
     appraise = None if scores_only else Appraiser(run, VALIDATION_CONTEXTS)
     with progress_bar("export", len(kept)) as bar:
         for start in range(0, len(kept), size := run.config.batch_size):
@@ -127,11 +147,22 @@ def _lines(run: Run, kept: Sequence[_Kept], scores_only: bool) -> Iterator[dict[
                     }
                     if own:
                         figures |= {"weight": own[i].weight, "influence": own[i].influence}
-                    trajectory = each.buffer.trajectories[i]
-                    yield _line(
-                        dict(run.task.export_fields(each.buffer.context, trajectory)), figures
-                    )
+                    yield _Success(each.buffer.context, each.buffer.trajectories[i], figures)
             bar.update(len(batch))
+
+
+def _lines(run: Run, successes: Iterable[_Success], with_repeats: bool) -> list[bytes]:
+    """Encode the lines of the output, and put them in the order of the input."""
+    task, placed = run.task, list[tuple[float, bytes]]()
+    reader = task if isinstance(task, _ReadsSuccesses) else None
+    for each in successes:
+        rows: Sequence[tuple[float, Mapping[str, Any]]]
+        rows = reader.input_rows(each.context, each.trajectory) if reader else []
+        rows = rows or [(math.inf, task.export_fields(each.context, each.trajectory))]
+        for position, fields in rows if with_repeats else rows[:1]:
+            text = json.dumps(_line(dict(fields), each.figures), ensure_ascii=False)
+            placed.append((position, text.encode(errors="backslashreplace") + b"\n"))
+    return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _line(fields: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:

@@ -43,10 +43,14 @@ _DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], Any]] = {
 }
 
 
-def read_rows(path: Path) -> Rows:
+def read_rows(path: Path, *, mend: bool = True) -> Rows:
     """Yield each row with its place, such as ``x.jsonl, line 3``.
 
     The first bytes of the file decide its format, except that CSV is known by its suffix.
+
+    Args:
+        path: The file.
+        mend: Whether JSON Lines have their half characters replaced.
     """
     try:
         with ExitStack() as stack:
@@ -54,26 +58,27 @@ def read_rows(path: Path) -> Rows:
             for magic, decompress in _DECOMPRESSORS.items():
                 if raw.peek(8).startswith(magic):
                     raw = stack.enter_context(io.BufferedReader(decompress(raw)))
-            yield from _rows(raw, path)
+            yield from _rows(raw, path, mend)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         reason = getattr(error, "strerror", None) or f"it is cut short or damaged ({error})"
         raise InputError(f"cannot read {path}: {reason}") from error
 
 
-def _rows(raw: io.BufferedReader, path: Path) -> Rows:
+def _rows(raw: io.BufferedReader, path: Path, mend: bool) -> Rows:
     start, label = raw.peek(8), str(path)
+    first = start.lstrip(_BEFORE_JSON)
     if start.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         from rewardlearn.samples.columnar import read_columnar  # pyarrow is slow to import
 
         unit, rows = "row", read_columnar(raw, label)
     elif start.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} is a zip archive or a workbook; unpack it, or save it as CSV")
-    elif _DELIMITED_NAME.search(path.name):
+    elif _DELIMITED_NAME.search(path.name) and not first.startswith(b"{"):
         unit, rows = "line", _delimited_rows(_read_whole(raw, label), label)
-    elif start.lstrip(_BEFORE_JSON).startswith(b"["):
+    elif first.startswith(b"["):
         unit, rows = "item", _array_items(_read_whole(raw, label), label)
     else:
-        unit, rows = "line", stream_records(raw, label, _loads)
+        unit, rows = "line", stream_records(raw, label, _loads if mend else json.loads)
     return ((f"{label}, {unit} {number}", record) for number, record in rows)
 
 

@@ -1,4 +1,4 @@
-"""Call a user's verifier in a process of its own, which can be ended when it takes too long."""
+"""Call a verifier in a process of its own, which can be ended when it takes too long."""
 
 import inspect
 import logging
@@ -6,108 +6,176 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import traceback
-import weakref
+from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from functools import cache
+from multiprocessing.util import Finalize
 from typing import Any
 
-from rewardlearn import InputError, TrainingError, exit_with_parent, import_object
-from rewardlearn.samples.verifiers import BUILT_IN
+import pebble
+import psutil
 
-log = logging.getLogger("rewardlearn.lm")
+from rewardlearn.errors import InputError, TrainingError
+from rewardlearn.registry import import_object
+
+MATH = "math"
+"""The name of the built-in verifier that needs a process too."""
+
+log = logging.getLogger("rewardlearn.samples")
 
 
 class Judge:
-    """The verifier ``module:function``. To die, or to outlast ``timeout``, is to say no."""
+    """The verifier ``math`` or ``module:function``, which runs in a process of its own.
+
+    A call that ends that process, or takes more than ``timeout`` seconds, rejects the completion.
+    """
 
     def __init__(self, name: str, timeout: float) -> None:
-        if ":" not in name:
-            raise InputError(
-                f"the verifier is {', '.join(BUILT_IN)} or module:function, not {name!r}"
-            )
-        function = import_object(name, "verifier")
-        try:
-            inspect.signature(function).bind(prompt=None, completion=None, answer=None)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"the verifier {name} must be a function of prompt, completion and answer: {error}"
-            ) from error
-        self._name, self._timeout, self._lost = name, timeout, 0
-        self._worker: _Worker | None = None
+        function = _load(name)
+        if name != MATH:
+            _check_signature(name, function)
+        self.name, self._timeout, self._lost = name, timeout, 0
+        self._workers: dict[tuple[int, int], _Worker] = {}
+
+    def __reduce__(self) -> tuple[type["Judge"], tuple[str, float]]:
+        return Judge, (self.name, self._timeout)
 
     def __call__(self, prompt: Any, completion: str, answer: Any, *, again: bool = True) -> bool:
-        # A trial's fork needs a worker of its own.
-        if self._worker is None or self._worker.owner != os.getpid():
-            self._worker = _Worker(self._name)
-        pipe = self._worker.pipe
+        caller = os.getpid(), threading.get_ident()  # each fork and each thread has its own
+        if caller not in self._workers:
+            self._workers[caller] = _Worker(self.name)
+        arguments = {"prompt": prompt, "completion": completion, "answer": answer}
         try:
-            pipe.send({"prompt": prompt, "completion": completion, "answer": answer})
-            if not pipe.poll(self._timeout):
-                return self._give_up(f"took more than task.timeout={self._timeout:g} seconds")
-            verdict = pipe.recv()
-        except (EOFError, OSError):
-            self._worker.end()
-            if again and self._worker.process.exitcode == -signal.SIGTERM:
-                self._worker = None  # a scheduler signals every process, and the step is to finish
+            verdict = self._workers[caller].verify(arguments, self._timeout)
+        except (TimeoutError, pebble.ProcessExpired, BrokenProcessPool) as error:
+            self._workers.pop(caller).end()
+            if isinstance(error, TimeoutError):
+                return self._reject(f"took more than its timeout of {self._timeout:g} seconds")
+            # A scheduler sends SIGTERM to every process, and the run then finishes its step.
+            was_ended = isinstance(error, BrokenProcessPool) or error.exitcode == -signal.SIGTERM
+            if again and was_ended:
                 return self(prompt, completion, answer, again=False)
-            return self._give_up("ended its process")
+            verdict = None
         if isinstance(verdict, str):
             raise TrainingError(
-                f"the verifier {self._name} failed on {completion!r:.200}:\n{verdict}"
+                f"the verifier {self.name} failed on {completion!r:.200}:\n{verdict}"
             )
-        return bool(verdict)
+        return self._reject("ended its process") if verdict is None else verdict
 
-    def _give_up(self, reason: str) -> bool:
-        assert self._worker
-        self._worker.end()
-        self._worker, self._lost = None, self._lost + 1
-        if str(self._lost).rstrip("0") == "1":
-            log.warning(
-                "The verifier %s, which counts as a failure (%d so far)", reason, self._lost
-            )
+    def _reject(self, reason: str) -> bool:
+        self._lost += 1
+        if str(self._lost).rstrip("0") == "1":  # the first time, the tenth, the hundredth...
+            message = "The verifier %s, which counts as a failure (%d so far)"
+            log.warning(message, reason, self._lost)
         return False
 
 
+def _load(name: str) -> Callable[..., Any]:
+    if name != MATH:
+        function: Callable[..., Any] = import_object(name, "verifier")
+        return function
+    try:
+        from rewardlearn.samples.symbolic import is_equivalent
+    except ImportError as error:
+        raise InputError(
+            "the verifier math needs Math-Verify. Install it from the project's folder with: "
+            'pip install ".[math]"'
+        ) from error
+    return is_equivalent
+
+
+def _check_signature(name: str, function: Any) -> None:
+    refusal = f"the verifier {name} must be a function of prompt, completion and answer"
+    try:
+        inspect.signature(function).bind(prompt=None, completion=None, answer=None)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{refusal}: {error}") from error
+    # These may take any arguments, but cannot return a verdict.
+    is_standard = name.partition(":")[0].partition(".")[0] in sys.stdlib_module_names
+    if is_standard or inspect.isclass(function) or inspect.iscoroutinefunction(function):
+        raise InputError(f"{refusal} that returns True or False")
+
+
 class _Worker:
+    """A pool of one process. ``end`` kills it, as does our own exit."""
+
     def __init__(self, name: str) -> None:
+        # The workers of many pools are daemons, which multiprocessing forbids to have children.
+        multiprocessing.current_process().daemon = False
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self.pipe, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(name, theirs), daemon=True)
-        process.start()
-        theirs.close()
-        self.process, self.owner = process, os.getpid()
-        self.end = weakref.finalize(self, _end, process, self.owner)
-        self.pipe.recv()  # so that starting up is not timed
+        self._name, self._pool = name, pebble.ProcessPool(1, context=context)
+        stop_pool = Finalize(self, _stop, (self._pool,), exitpriority=0)
+        pid = self._pool.schedule(_prepare, (name,)).result()  # starting up is not timed
+        kill = Finalize(self, _kill_with_descendants, (psutil.Process(pid),), exitpriority=1)
+        self._endings = [kill, stop_pool]
+
+    def verify(self, arguments: dict[str, Any], timeout: float) -> bool | str | None:
+        try:
+            future = self._pool.schedule(_verify, (self._name, arguments))
+        except RuntimeError as error:  # the process was ended while it had no work
+            raise BrokenProcessPool from error
+        # Pebble's own timeout would end the process first, and its children could not be found.
+        return future.result(timeout)
+
+    def end(self) -> None:
+        for ending in self._endings:
+            ending()
 
 
-def _end(process: BaseProcess, owner: int) -> None:
-    if owner == os.getpid() and process.pid:
-        with suppress(AttributeError, OSError):  # with whatever the verifier has started
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-        process.join()
+def _stop(pool: pebble.ProcessPool) -> None:
+    pool.stop()
+    pool.join()
 
 
-def _serve(name: str, pipe: Connection) -> None:
-    exit_with_parent()
-    multiprocessing.current_process().daemon = False  # or the verifier could start no process
+def _kill_with_descendants(worker: psutil.Process) -> None:
+    """Kill what descends from the worker or was left behind in its session, and then itself."""
+    others = set()
+    with suppress(psutil.Error):
+        others = set(worker.children(recursive=True))
+    for process in psutil.process_iter() if sys.platform != "win32" else ():
+        with suppress(OSError):
+            if os.getsid(process.pid) == worker.pid != process.pid:
+                others.add(process)
+    for process in [*others, worker]:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+_loaded = cache(_load)
+
+
+def _prepare(name: str) -> int:
+    """Set up the worker's process, and return its id."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
     if sys.platform != "win32":
         os.setsid()
-        for number in (signal.SIGUSR1, signal.SIGUSR2):
+        for number in (signal.SIGUSR1, signal.SIGUSR2):  # these ask the run to save and stop
             signal.signal(number, signal.SIG_IGN)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run saves first, and then ends us
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    verify = import_object(name, "verifier")
-    pipe.send(None)
-    while True:
-        arguments = pipe.recv()
-        try:
-            verdict = verify(**arguments)
-            is_verdict = verdict in (False, True)
-            pipe.send(
-                bool(verdict) if is_verdict else f"it gave {verdict!r:.100}, not True or False"
-            )
-        except Exception:
-            pipe.send(traceback.format_exc().rstrip())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _loaded.cache_clear()
+    _loaded(name)
+    return os.getpid()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        _kill_with_descendants(psutil.Process())
+
+
+def _verify(name: str, arguments: dict[str, Any]) -> bool | str | None:
+    """Return the verdict, or what went wrong as text, or None if the verifier tried to exit."""
+    try:
+        verdict = _loaded(name)(**arguments)
+        if verdict in (False, True):
+            return bool(verdict)
+        return f"it gave {verdict!r:.100}, not True or False"
+    except SystemExit:
+        return None
+    except Exception:
+        return traceback.format_exc().rstrip()

@@ -21,6 +21,7 @@ def read_samples(
     verifier: Verifier | None = None,
     rename_hint: str = TASK_HINT,
     is_new: bool = False,
+    content_only: bool = False,
 ) -> Iterator[Sample]:
     """Yield the samples in the order of the input. A fault raises `InputError` with its place.
 
@@ -32,6 +33,8 @@ def read_samples(
         is_new: Whether this is new data for a trained run. Then splits are not read, a completion
             that cannot be judged is a success, and a prompt with no completion gives a sample
             whose ``success`` is None.
+        content_only: Whether a reply is its ``content`` alone, exactly as it is written. Runs of
+            release 0.1.0 read their files this way.
 
     Example:
         >>> import tempfile
@@ -45,7 +48,7 @@ def read_samples(
     maker = _SampleMaker(path, verifier, is_new)
     unseen, position = {} if is_new else dict(names), 0
     for shard in list_shards(path):
-        for place, record in read_rows(shard.path):
+        for place, record in read_rows(shard.path, mend=not content_only):
             try:
                 if unseen:
                     unseen = {f: key for f, key in unseen.items() if look_up(record, key) is ABSENT}
@@ -56,6 +59,8 @@ def read_samples(
             except RecursionError as error:
                 raise InputError(f"{place}: it is nested too deeply") from error
             for sample in samples:
+                if content_only and sample.reply:
+                    sample.completion, sample.reply = sample.reply[-1]["content"], None
                 sample.position = position
                 position += 1
                 yield sample

@@ -1,48 +1,93 @@
-"""The built-in verifiers. A user's own takes the same arguments."""
+"""The built-in verifiers, and the loading of any verifier by its name."""
 
+import unicodedata
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from rewardlearn.samples.numbers import find_numbers
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.samples.answers import after_thinking, are_equal, final_value, last_boxed
+from rewardlearn.samples.judge import MATH, Judge
+
+Verifier = Callable[..., bool]
+"""A function of ``prompt``, ``completion`` and ``answer`` that accepts or rejects a completion."""
 
 
 def exact_match(prompt: Any, completion: str, answer: Any) -> bool:
-    """Accept the answer itself, whatever its case and spacing."""
-    return completion.casefold().split() == str(answer).casefold().split()
+    r"""Accept a completion that is the answer, or whose last box is, whatever its case and spacing.
+
+    Example:
+        >>> exact_match(None, r"It is \boxed{paris}.", ["Paris", "City of Paris"])
+        True
+    """
+    if _words(completion) == _words(str(answer)):
+        return True
+    if (reply := after_thinking(completion)) is None:
+        return False
+    given = _words(last_boxed(reply) or reply)
+    return any(_is_same(given, each) for each in alternatives(answer))
 
 
 def final_number(prompt: Any, completion: str, answer: Any) -> bool:
-    """Accept a completion whose last number is the answer's last number."""
-    is_number = isinstance(answer, int | float) and not isinstance(answer, bool)
-    expected = Decimal(str(answer)) if is_number else _last_number(str(answer))
-    return expected is not None and _last_number(completion) == expected
+    """Accept a completion whose marked answer, or else last number, has the answer's value.
+
+    Example:
+        >>> final_number(None, "The answer is 6/8. That took 3 steps.", 0.75)
+        True
+    """
+    given = {final_value(completion), final_value(completion, is_bare=True)}
+    expected = [final_value(str(each), is_bare=True) for each in alternatives(answer)]
+    return any(one and other and are_equal(one, other) for one in given for other in expected)
 
 
-def _last_number(text: str) -> Decimal | None:
-    return max(find_numbers(text), default=(0, None))[1]
-
-
-BUILT_IN: dict[str, Callable[..., bool]] = {
-    "exact_match": exact_match,
-    "final_number": final_number,
-}
-
-Verifier = Callable[..., bool]
+BUILT_IN: dict[str, Verifier] = {"exact_match": exact_match, "final_number": final_number}
 
 
 def load_verifier(name: str, timeout: float) -> Verifier:
-    """Return the verifier with this name, as a function of prompt, completion and answer."""
-    from rewardlearn.samples.judge import Judge
+    """Return a verifier that can be pickled, and called from any thread or process.
 
-    return BUILT_IN.get(name) or Judge(name, timeout)
+    Args:
+        name: ``exact_match``, ``final_number``, ``math`` or ``module:function``.
+        timeout: The seconds that ``math`` or a user's function has for one completion.
+
+    Example:
+        >>> load_verifier("final_number", 10)("6 * 7?", "Answer: 42", "42")
+        True
+    """
+    check_range("timeout", timeout, 0.001, 86_400)
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if name != MATH and ":" not in name:
+        choices = ", ".join([*BUILT_IN, MATH])
+        raise InputError(f"the verifier is {choices} or module:function, not {name!r}")
+    return Judge(name, timeout)
 
 
 def needs_answer(verifier: Verifier) -> bool:
-    """Say whether a verifier is one of ours, which all compare with an answer."""
-    return verifier in BUILT_IN.values()
+    """Say whether a verifier is a built-in one, all of which compare with an answer."""
+    return verifier in BUILT_IN.values() or (isinstance(verifier, Judge) and verifier.name == MATH)
 
 
 def can_match(verifier: Verifier, answer: Any) -> bool:
-    """Say whether any completion could be accepted for this answer."""
-    return verifier is not final_number or _last_number(str(answer)) is not None
+    """Say whether the verifier could accept any completion for this answer."""
+    return verifier is not final_number or any(final_value(str(a)) for a in alternatives(answer))
+
+
+def alternatives(answer: Any) -> list[Any]:
+    """List the right answers. A list of texts holds several, but a list of numbers is one."""
+    is_list = isinstance(answer, list)
+    has_several = is_list and (len(answer) == 1 or all(isinstance(a, str) for a in answer))
+    return answer if has_several else [answer]
+
+
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFC", text.casefold()).replace("\u2212", "-").split()
+
+
+def _is_same(given: list[str], answer: Any) -> bool:
+    if isinstance(answer, int | float) and not isinstance(answer, bool):
+        try:
+            return Decimal(" ".join(given)) == Decimal(str(answer))
+        except InvalidOperation:
+            return False
+    return given == _words(last_boxed(str(answer)) or str(answer))

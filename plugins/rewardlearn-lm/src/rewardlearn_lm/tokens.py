@@ -1,5 +1,6 @@
 """Turn prompts and completions into token ids, by one rule for training and for generating."""
 
+import inspect
 import logging
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -11,6 +12,8 @@ from torch import Tensor
 
 from rewardlearn import InputError
 from rewardlearn.tasks.samples.prompt import Prompt
+
+_REPLY_PARTS = ("reasoning_content", "reasoning", "thinking", "tool_calls", "function_call")
 
 log = logging.getLogger("rewardlearn.lm")
 
@@ -39,6 +42,9 @@ class Tokens:
     ) -> None:
         self.tokenizer, self.stops, self._is_causal = tokenizer, stops, is_causal
         self.max_prompt, self.max_completion = max_prompt, max_completion
+        # A file may set a template's variables, but not how the template is applied.
+        arguments = inspect.signature(tokenizer.apply_chat_template).parameters
+        self._reserved = {*arguments, "messages", "conversations"} - {"tools", "documents"}
         self._warned: set[str] = set()
         self._whole_prompt = lru_cache(1024)(self._encode_prompt)
         self.completion = lru_cache(4096)(self._encode_completion)
@@ -59,7 +65,7 @@ class Tokens:
     def _encode_prompt(self, context: Prompt) -> list[int]:
         if isinstance(context.content, str):
             return self._ids(context.content, special=True)
-        return self._ids(self._chat(context.content, add_generation_prompt=True), special=False)
+        return self._ids(self._chat(context, [], add_generation_prompt=True), special=False)
 
     def _encode_completion(self, context: Prompt, text: str) -> list[int]:
         if not self._is_causal:
@@ -67,7 +73,7 @@ class Tokens:
         elif isinstance(context.content, str):
             ids = self._after_prompt(context, self._ids(context.content + text, special=True), text)
         else:
-            chat = self._chat([*context.content, {"role": "assistant", "content": text}])
+            chat = self._conversation(context, text)
             ids = self._after_prompt(context, self._ids(chat, special=False), text)
             # A template may put a newline after the end of the turn.
             ends = [i for i, token in enumerate(ids) if token in self.stops]
@@ -77,6 +83,18 @@ class Tokens:
         if len(ids) > self.max_completion:
             self._warn("completion", len(ids), "end")
         return ids[: self.max_completion]
+
+    def _conversation(self, context: Prompt, text: str) -> str:
+        """Render the prompt with a completion, and lose none of its reasoning or tool calls."""
+        if not (reply := context.replies.get(text)):
+            return self._chat(context, [{"role": "assistant", "content": text}])
+        chat = self._chat(context, reply)
+        for key in _REPLY_PARTS:
+            if any(message.get(key) for message in reply):
+                without = [{k: v for k, v in message.items() if k != key} for message in reply]
+                if self._chat(context, without) == chat:  # the template ignores this part
+                    return self._chat(context, [], add_generation_prompt=True) + text
+        return chat
 
     def _after_prompt(self, context: Prompt, joint: list[int], text: str) -> list[int]:
         """Cut the prompt off both together, unless a token spans the two."""
@@ -90,7 +108,9 @@ class Tokens:
         closes = special and self._is_causal and ids[-1:] == [self.tokenizer.eos_token_id]
         return ids[:-1] if closes and len(ids) > 1 else ids
 
-    def _chat(self, messages: Any, **options: bool) -> str:
+    def _chat(self, context: Prompt, reply: Sequence[Any], **options: Any) -> str:
+        messages = [*context.content, *reply]
+        options |= {k: v for k, v in context.template_options.items() if k not in self._reserved}
         if not self.tokenizer.chat_template:
             raise InputError("a prompt is chat messages, but the model has no chat template")
         try:

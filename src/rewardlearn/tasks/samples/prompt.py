@@ -1,12 +1,11 @@
 """What a policy and the features see of one problem."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rewardlearn import Context
-
-Messages = list[dict[str, Any]]
+from rewardlearn.samples.messages import Messages, prompt_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,14 +15,16 @@ class Prompt(Context):
     Attributes:
         content: Text, or chat messages.
         features: The user's own numbers, by completion and then by name.
+        replies: The messages of each completion that has reasoning or tool calls.
+        template_options: Further arguments for the chat template, such as ``tools``.
     """
 
     content: str | Messages
     features: Mapping[str, Mapping[str, float]]
+    replies: Mapping[str, Messages] = field(default_factory=dict)
+    template_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
-        """The prompt, or what its messages say but for the system's."""
-        if isinstance(self.content, str):
-            return self.content
-        return "\n".join(each["content"] for each in self.content if each["role"] != "system")
+        """The prompt itself, or the text of all its messages but the system's."""
+        return prompt_text(self.content)

@@ -24,17 +24,18 @@ log = logging.getLogger("rewardlearn.lm")
 
 
 class SamplesTask(Task[Prompt]):
-    """Prompts with completions that passed or failed a check, from a file of JSON Lines.
+    """Prompts with completions that passed or failed a check, from a file of samples.
 
     Args:
-        data_path: The file.
-        fields: Your names for any of ``prompt``, ``completion``, ``success``, ``features``,
-            ``split`` and ``answer``.
-        verifier: ``exact_match``, ``final_number`` or ``module:function``, to judge new
-            completions. Without one, nothing is generated.
-        timeout: The seconds that your own verifier has for a completion.
+        data_path: The file, a folder of such files, or a saved data set.
+        fields: Your keys for fields such as ``prompt``, ``completion`` and ``success``.
+        verifier: ``exact_match``, ``final_number``, ``math`` or ``module:function``. It judges
+            generated completions, and samples with no verdict. Without one, nothing is generated.
+        timeout: The seconds that ``math`` or your own verifier has for a completion.
         held_out: The share of prompts for each of ``val`` and ``test``, if the file names none.
         most_held_out: The most prompts for each.
+        content_only: Whether to leave out reasoning, tools and tool calls, and take each reply's
+            ``content`` exactly as it is written. Runs of release 0.1.0 have this setting.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -77,6 +78,7 @@ class SamplesTask(Task[Prompt]):
         timeout: float = 10.0,
         held_out: float = 0.1,
         most_held_out: int = 500,
+        content_only: bool = False,
     ) -> None:
         check_range("timeout", timeout, 0.001, 86_400)
         check_range("held_out", held_out, 0, 0.4)
@@ -85,6 +87,7 @@ class SamplesTask(Task[Prompt]):
             raise InputError("set data_path to a file of samples")
         check_names(fields or {})
         self._path, self._names = Path(data_path), fields or {}
+        self._content_only = content_only
         self._held_out, self._most_held_out = held_out, most_held_out
         self._verifier = None if verifier is None else load_verifier(verifier, timeout)
         self.has_verifier = self._verifier is not None
@@ -94,7 +97,10 @@ class SamplesTask(Task[Prompt]):
 
     @cached_property
     def _splits(self) -> dict[str, list[Prompt]]:
-        groups = group_samples(read_samples(self._path, self._names, verifier=self._verifier))
+        samples = read_samples(
+            self._path, self._names, verifier=self._verifier, content_only=self._content_only
+        )
+        groups = group_samples(samples)
         usable = [group for group in groups if not self.has_verifier or self._can_judge(group)]
         if not usable:
             raise InputError(f"{self._path} has no success")
@@ -106,7 +112,16 @@ class SamplesTask(Task[Prompt]):
 
     def _adopt(self, groups: Sequence[Group]) -> list[Prompt]:
         self._groups |= {group.id: group for group in groups}
-        return [Prompt(group.id, group.content, group.features) for group in groups]
+        return [
+            Prompt(
+                group.id,
+                group.content,
+                group.features,
+                group.replies,
+                {} if self._content_only else group.template_options,
+            )
+            for group in groups
+        ]
 
     def _can_judge(self, group: Group) -> bool:
         return not self._needs_answer or group.answer is not None or bool(group.successes)
@@ -182,3 +197,17 @@ class SamplesTask(Task[Prompt]):
         group, (text,) = self._groups[context.id], trajectory
         others = json.loads(group.successes[text][0].others) if text in group.successes else {}
         return training_record(context.content, text, group.replies.get(text), others)
+
+    def input_rows(
+        self, context: Prompt, trajectory: Trajectory
+    ) -> Sequence[tuple[int, Mapping[str, Any]]]:
+        """Return the position and the exported fields of each sample that holds a success."""
+        group, (text,) = self._groups[context.id], trajectory
+        if text not in group.successes:
+            return []
+        first, *repeats = group.successes[text]
+        rows = [(first.position, self.export_fields(context, trajectory))]
+        for repeat in repeats:
+            others, reply = json.loads(repeat.others), group.replies.get(text)
+            rows.append((repeat.position, training_record(context.content, text, reply, others)))
+        return rows
