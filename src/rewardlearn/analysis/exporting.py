@@ -51,6 +51,7 @@ def export(
     scores_only: bool = False,
     data_path: str | Path | None = None,
     objects: Iterable[object] = (),
+    imports: bool = True,
 ) -> Exported:
     """Write a line for each success, with its ``score``, ``weight`` and ``influence``.
 
@@ -67,13 +68,14 @@ def export(
         scores_only: Leave out ``weight`` and ``influence``, which need the policy to be run.
         data_path: Where the run's own data is, if it has moved.
         objects: Any parts that were given to `train` as instances, in the same order.
+        imports: Whether to import the modules that the run names. See `load_run`.
     """
     if split not in (*SPLITS, "all"):
         raise unknown("split", split, [*SPLITS, "all"])
     check_range("top", 1 if top is None else top, 1)
     if keep is not None and not 0 < keep <= 1:
         raise InputError(f"keep is a share above 0 and up to 1, not {keep}")
-    run, path = reopen_run(run_dir, data_path, objects), Path(out).expanduser()
+    run, path = reopen_run(run_dir, data_path, objects, imports=imports), Path(out).expanduser()
     check_spares(path, [data, run.config.data_path, run.config.buffers, *run.folder.files()])
     if not run.model.reward and (top or keep):
         raise InputError(f"a filter needs a reward, and method {run.config.method.name} has none")

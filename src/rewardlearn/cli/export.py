@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import rewardlearn
+from rewardlearn.cli.options import add_no_imports
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str]) -> None:
         "--scores-only", action="store_true", help="skip the policy, and so weight and influence"
     )
     parser.add_argument("--data-path", metavar="PATH", help="the run's own data, if it has moved")
+    add_no_imports(parser)
     options = parser.parse_args(arguments)
 
     counts = rewardlearn.export(**vars(options))

@@ -39,7 +39,9 @@ class FormerDefault:
     part: tuple[str, str] | None = None
 
 
-FORMER_DEFAULTS: list[FormerDefault] = []
+FORMER_DEFAULTS: list[FormerDefault] = [
+    FormerDefault("0.1.0", {"content_only": True}, part=("task", "samples")),
+]
 
 
 def former_defaults(release: str) -> list[FormerDefault]:
