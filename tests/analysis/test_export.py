@@ -1,9 +1,12 @@
+import random
+
 import numpy as np
 import pytest
 import torch
 
 import rewardlearn
 from rewardlearn.analysis.exporting import passing
+from tests.tiny_samples import sums, write_samples
 from tests.tiny_wikisql import read_lines
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, log_prob_of
 
@@ -86,3 +89,41 @@ def test_under_top_an_outranked_success_weighs_nothing(wikisql_dir, tmp_path):
 )
 def test_a_mistake_is_refused(run, cli_error, arguments, message):
     assert message in cli_error("export", "run", *arguments.split())
+
+
+class Indifferent(rewardlearn.Policy):
+    """Gives every completion the same probability."""
+
+    def __init__(self):
+        super().__init__()
+        self.bias = torch.nn.Parameter(torch.zeros(()))
+
+    def collate(self, contexts, trajectories):
+        return torch.ones(sum(map(len, trajectories)))
+
+    def forward(self, inputs):
+        return rewardlearn.PolicyOutput(inputs * (self.bias - 1), inputs * 0)
+
+    def sample(self, contexts, count, seeds):
+        return [[] for _ in contexts]
+
+    def beam_search(self, contexts, width):
+        return [[] for _ in contexts]
+
+
+def test_samples_keep_their_order_and_new_ones_their_repeats(tmp_path):
+    rows = random.Random(0).sample(sums(), 36)
+    rows.insert(20, next(row for row in rows if row["success"]))
+    path = write_samples([row | {"line": number} for number, row in enumerate(rows)])
+    policy, passed = Indifferent(), [number for number, row in enumerate(rows) if row["success"]]
+    rewardlearn.train(task="samples", data_path=path, policy=policy, steps=1, run_dir="run")
+
+    def exported(**options):
+        counts = rewardlearn.export("run", "out", scores_only=True, objects=[policy], **options)
+        lines = read_lines(tmp_path / "out")
+        assert counts.written == len(lines)
+        return [line["line"] for line in lines]
+
+    assert exported(split="all") == [number for number in passed if number != 20]
+    assert exported(data=path) == passed
+    assert exported(data=path, top=2) == exported(split="all")

@@ -132,3 +132,29 @@ def test_pickled_weights_are_not_loaded(tiny_models, tmp_path):
 def test_lengths_past_the_models_positions_are_refused(tiny_models):
     with pytest.raises(InputError, match="has 1024 positions"):
         HFPolicy(tiny_models["positional"], max_prompt_tokens=513)
+
+
+SHOWS_ALL = (
+    "{% for tool in tools or [] %}[{{ tool.name }}]{% endfor %}{% for m in messages %}"
+    "{{ m.role[0] }}:{{ m.reasoning_content }}{{ m.content }}"
+    "{% for call in m.tool_calls or [] %}!{{ call.function.name }}{% endfor %}</s>{% endfor %}"
+    "{% if add_generation_prompt %}a:{% endif %}"
+)
+
+
+def test_reasoning_tools_and_calls_are_scored_under_any_template(tiny_models, write_samples):
+    reply = {"role": "assistant", "content": "4", "reasoning_content": "2+2="}
+    reply["tool_calls"] = [{"function": {"name": "add"}}]
+    row = {"prompt": [{"role": "user", "content": "q"}], "completion": [reply]}
+    row |= {"tools": [{"name": "add"}], "chat_template_kwargs": {"tokenize": True}}
+    task = SamplesTask("unread")
+    (context,) = task.read_questions(write_samples([row]))
+    (((text,),),) = task.search([context])
+    ignoring, showing = (HFPolicy(tiny_models["causal"]).tokens for _ in range(2))
+    showing.tokenizer.chat_template = SHOWS_ALL
+    decode = showing.tokenizer.decode
+    assert decode(showing.prompt(context)) == "[add]u:q</s>a:"
+    assert decode(showing.completion(context, text)) == "2+2=4!add</s>"
+    assert decode(ignoring.completion(context, text)) == (
+        '<think>\n2+2=\n</think>\n\n4\n<tool_call>\n{"name": "add"}\n</tool_call></s>'
+    )

@@ -21,6 +21,7 @@ def read_columnar(raw: io.BufferedReader, label: str) -> Iterator[tuple[int, Rec
     number = 0
     try:
         for batch in _batches(raw):
+            batch.validate(full=True)  # damaged offsets would otherwise crash the interpreter
             types = dict(zip(batch.schema.names, batch.schema.types, strict=True))
             for start in range(0, batch.num_rows, _BATCH_ROWS):
                 for row in batch.slice(start, _BATCH_ROWS).to_pylist():

@@ -2,10 +2,11 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import repeat
+from itertools import pairwise, repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,6 +29,8 @@ _VERDICTS = dict.fromkeys(("true", "yes", "pass", "passed", "correct", "1", "+1"
 _VERDICTS |= dict.fromkeys(("false", "no", "fail", "failed", "incorrect"), False)
 _VERDICTS |= dict.fromkeys(("0", "0.0", "-1", "-1.0"), False)
 _CONVERSATION_KEYS = ("messages", "conversations", "conversation")
+_SHARED_FIELDS = ("prompt", "answer", "tests")
+_INDEXED = re.compile(r"(.+?)\.\d+(\.|$)")
 _LARGEST_FEATURE = 1e30
 
 
@@ -76,6 +79,10 @@ class Layout:
         taken = {names.get(field) for field in ("prompt", "completion")}
         taken |= {names.get(field) for field in _MAIN_FIELDS} & set(_MAIN_FIELDS)
         self.keys = {field: field for field in FIELDS if field not in taken} | dict(names)
+        # In a row with several completions, these lists do not hold an item for each of them.
+        self.shared = {"tools", *_CONVERSATION_KEYS} - {self.keys.get("completion", "")}
+        self.shared |= {key for field, key in self.keys.items() if field in _SHARED_FIELDS}
+        self.shared |= {found[1] for key in names.values() if (found := _INDEXED.match(key))}
 
     def fitted_to(self, record: dict[str, Any]) -> "Layout":
         """Go back to a field's usual name where a row has only that, as an exported row does."""
@@ -120,9 +127,7 @@ class Row:
             is_paired = verdicts is None or count <= 1
         if not is_paired:
             raise self._wrong("success", f"a list with a verdict for each of {count} completions")
-        shared = {"tools", *(self._keys.get(each, each) for each in ("prompt", "answer", "tests"))}
-        shared = (shared | set(_CONVERSATION_KEYS)) - {self._keys["completion"]}
-        return [Row(each, self.layout) for each in _divide(self.record, count, shared)]
+        return [Row(each, self.layout) for each in _divide(self.record, count, self.layout.shared)]
 
     def exchange(
         self, *, allow_prefill: bool = False
@@ -159,7 +164,9 @@ class Row:
             start = len(roles) - roles[::-1].index("user")
             if roles.count("user") == 1 or reply[:start] == prompt[:start]:
                 reply, roles = reply[start:], roles[start:]
-        if roles[:1] != ["assistant"] or not set(roles) <= {"assistant", "tool", "function"}:
+        # Two of the assistant's messages in a row may be one reply or two, so we do not guess.
+        is_one_reply = roles[:1] == ["assistant"] and ("assistant",) * 2 not in pairwise(roles)
+        if not is_one_reply or not set(roles) <= {"assistant", "tool", "function"}:
             raise self._wrong("completion", "text, or the assistant's messages")
         return reply
 

@@ -8,11 +8,12 @@ from rewardlearn.samples.grouping import Group
 
 
 def split_groups(groups: Sequence[Group], share: float, most: int) -> dict[str, list[Group]]:
-    """Follow the file's splits. With none, hold out ``val`` and ``test``; with no ``val``, that.
+    """Follow the file's splits, and hold out ``val`` from ``train`` if the file has none.
 
-    Each takes ``share`` of the prompts, but at most ``most``, in the order of their digests.
-    Prompts with several successes, with one and with none are drawn apart, so that even a small
-    file's ``val`` has some to learn from.
+    If the file names no splits at all, ``test`` is held out too. Each held-out split takes
+    ``share`` of the prompts, but at most ``most``, in the order of their digests. Prompts with
+    several successes, with one and with none are drawn separately, so that even a small file's
+    ``val`` has prompts to learn from.
     """
     chosen = {group.id: group.split or "train" for group in groups}
     wanted = [] if "val" in chosen.values() else ["val"] if groups[0].split else ["val", "test"]
