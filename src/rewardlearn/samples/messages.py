@@ -43,14 +43,15 @@ def _as_message(value: Any) -> dict[str, Any] | None:
         others = {key: item for key, item in value.items() if key not in ("from", "value")}
         role = _SHAREGPT_ROLES.get(speaker.lower(), speaker.lower())
         value = {"role": role, "content": value.get("value"), **others}
-    content = value.get("content")
-    if not isinstance(value.get("role"), str):
+    message: dict[str, Any] = value
+    content = message.get("content")
+    if not isinstance(message.get("role"), str):
         return None
     if isinstance(content, str):
-        return value
+        return message
     if isinstance(content, list):
-        return value | _join_parts(content)
-    return value | {"content": ""} if content is None and value["role"] == "assistant" else None
+        return message | _join_parts(content)
+    return message | {"content": ""} if content is None and message["role"] == "assistant" else None
 
 
 def _join_parts(parts: list[Any]) -> dict[str, Any]:
