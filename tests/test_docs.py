@@ -102,3 +102,10 @@ def test_the_own_task_example_learns_which_hunch_is_right():
 def test_the_citation_is_of_this_version():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
     assert citation["version"] == metadata.version("rewardlearn")
+
+
+def test_the_search_of_your_own_finds_a_reward():
+    namespace = {"__name__": "guide"}
+    exec(*blocks(ROOT / "docs/borl.md", "python"), namespace)
+    weights = namespace["run"].results["reward"]["weights"]
+    assert weights["up ↑"] != 0

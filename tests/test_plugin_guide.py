@@ -35,7 +35,9 @@ def test_a_copy_of_the_example_installs_and_trains(tmp_path):
     copy = shutil.copytree(ROOT / "plugins/rewardlearn-example", tmp_path / "copy")
     (copy / "src/rewardlearn_example").rename(copy / "src/rewardlearn_mine")
     text = re.sub("(rewardlearn.)example", r"\1mine", (copy / "pyproject.toml").read_text())
-    (copy / "pyproject.toml").write_text(re.sub(r"(?m)^(repetition|tempered) =", r"my_\1 =", text))
+    (copy / "pyproject.toml").write_text(
+        re.sub(r"(?m)^(column_choice|repetition|tempered) =", r"my_\1 =", text)
+    )
     run = install(copy)
 
     listed = {

@@ -27,7 +27,7 @@ def maze():
     return MazeTask(train=4, val=1, test=1)
 
 
-@pytest.fixture(params=[entry.name for entry in built_ins("task")])
+@pytest.fixture(params=["maze", "wikisql", "wtq", "tables"])
 def task(request, wikisql_dir, wtq_dir):
     return {
         "maze": maze,
@@ -40,11 +40,12 @@ def task(request, wikisql_dir, wtq_dir):
 def test_built_in_tasks_with_their_features_and_policies(task):
     testing.check_task(task)
     is_maze = isinstance(task, MazeTask)
+    package = "rewardlearn.tasks.maze" if is_maze else "rewardlearn.tasks.tables"
     for entry in built_ins("features"):
-        if entry.name.startswith("maze") == is_maze:
+        if entry.target.startswith((package, "rewardlearn.core")):
             testing.check_features(entry.load()(), task)
     for entry in built_ins("policy"):
-        if entry.name.startswith("maze") == is_maze:
+        if entry.target.startswith(package):
             torch.manual_seed(0)
             testing.check_policy(entry.load()(*[] if is_maze else [task.vocabulary(), 8, 8]), task)
 

@@ -1,6 +1,7 @@
-"""What the checks share."""
+"""Helpers that the checks share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,14 +14,30 @@ from rewardlearn.settings.config import Part
 _CONTEXTS = 4
 
 
+def load_task(name: str, *, data_path: str | Path | None = None, **arguments: Any) -> Task[Any]:
+    """Build an installed task, so that you can check a part against it.
+
+    Args:
+        name: The task's name, as in ``task=NAME``.
+        data_path: Its data, if it reads any.
+        **arguments: The arguments of its constructor, as in ``task.KEY=VALUE``.
+
+    Example:
+        >>> len(load_task("maze", train=12).contexts("train"))
+        12
+    """
+    supplied = {} if data_path is None else {"data_path": Path(data_path).expanduser()}
+    task: Task[Any] = Catalog().build("task", Part(name=name, **arguments), **supplied)
+    return task
+
+
 def as_task(task: Task[Any] | str) -> Task[Any]:
-    """Build a task that is given by name."""
-    built: Task[Any] = Catalog().build("task", Part(name=task)) if isinstance(task, str) else task
-    return built
+    """Return ``task``, building it first if it is a name."""
+    return load_task(task) if isinstance(task, str) else task
 
 
 def some_successes(task: Task[Any]) -> list[tuple[Context, Sequence[Trajectory]]]:
-    """Give the first few training contexts with their successes, by search or else gold."""
+    """Return the first few training contexts with the successes that search or gold gives."""
     contexts = task.contexts("train")[:_CONTEXTS]
     found = task.search(contexts)
     if found is None:
@@ -46,6 +63,6 @@ def check_gradient(name: str, output: Tensor, inputs: Sequence[Tensor]) -> None:
 
 
 def require(condition: Any, message: str) -> None:
-    """Assert, even under ``python -O``."""
+    """Raise `AssertionError` unless ``condition`` holds, even under ``python -O``."""
     if not condition:
         raise AssertionError(message)

@@ -32,9 +32,16 @@ _SAMPLES = 1000
 
 
 def check_policy(policy: Policy[Any], task: Task[Any] | str = "maze") -> None:
-    """Check shapes, determinism, a gradient, and that probabilities are normalised.
+    """Check that a policy's log-probabilities are normalised and have a gradient.
 
-    For the last, samples and beam search must agree with `Policy.forward`.
+    Its samples and its beam search must agree with `Policy.forward`. One seed must always give
+    the same samples, and a log-probability must not depend on the rest of the batch.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> run = rewardlearn.train(task=maze, method="mml", steps=0)
+        >>> check_policy(run.model.policy, run.task)
     """
     contexts = as_task(task).contexts("train")[:2]
     seeds = list(range(len(contexts)))
@@ -66,7 +73,16 @@ def check_policy(policy: Policy[Any], task: Task[Any] | str = "maze") -> None:
 
 
 def check_meta_gradient(policy: Policy[Any], task: Task[Any] | str = "maze") -> None:
-    """Check each estimator's influences against one plain backward pass for each trajectory."""
+    """Check that the meta-gradient can be computed through a policy.
+
+    Each estimator's result is compared with one ordinary backward pass for each trajectory.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> run = rewardlearn.train(task=maze, method="mml", steps=0)
+        >>> check_meta_gradient(run.model.policy, run.task)
+    """
     task = as_task(task)
     found = some_successes(task)
     require(len(found) > 1, "the task needs successes for two of its first training contexts")

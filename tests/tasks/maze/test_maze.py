@@ -71,6 +71,12 @@ def test_counts_match_only_when_equal_and_not_zero():
     }  # fmt: skip
 
 
+def test_the_pairwise_reward_is_linear_without_the_counts():
+    reward = PairwiseReward(["a", "b"], init=2.0)
+    assert reward.weights() == {"a": 2, "b": 2}
+    assert reward(torch.tensor([[1.0, 3.0]])).tolist() == [8]
+
+
 def test_the_pairwise_reward_follows_its_formula_with_further_features_anywhere():
     names = ("extra", *CountFeatures.names)
     reward = PairwiseReward(names)

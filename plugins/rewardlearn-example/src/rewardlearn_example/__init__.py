@@ -1,1 +1,1 @@
-"""A rewardlearn plugin to copy: one feature set and one objective."""
+"""A rewardlearn plugin to copy: two feature sets and an objective."""

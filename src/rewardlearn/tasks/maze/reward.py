@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from rewardlearn.core.rewards import Reward
-from rewardlearn.errors import InputError
 from rewardlearn.tasks.maze.features import PAIR_NAMES, SINGLE_NAMES
 
 
@@ -18,7 +17,7 @@ class PairwiseReward(Reward):
     from 0.5.
 
     Args:
-        names: The features, which must include ``maze_counts``.
+        names: The features. Without ``maze_counts`` among them, only the linear term is left.
         init: The value that every other weight starts from.
     """
 
@@ -26,28 +25,33 @@ class PairwiseReward(Reward):
 
     def __init__(self, names: Sequence[str], init: float = 0.0) -> None:
         super().__init__()
-        counts = SINGLE_NAMES + PAIR_NAMES
-        if not set(counts) <= set(names):
-            raise InputError("the pairwise reward needs maze_counts among the features")
+        self.has_counts = {*SINGLE_NAMES, *PAIR_NAMES} <= set(names)
+        counts = SINGLE_NAMES + PAIR_NAMES if self.has_counts else ()
         self.further_names = [name for name in names if name not in counts]
         ordered = [*counts, *self.further_names]
         order = torch.tensor([ordered.index(name) for name in names])
         self.register_buffer("order", order, persistent=False)
-        self.single = nn.Parameter(torch.full((4, 4), float(init)))
-        self.alpha = nn.Parameter(torch.tensor(0.5))
-        self.beta = nn.Parameter(torch.tensor(0.5))
+        if self.has_counts:
+            self.single = nn.Parameter(torch.full((4, 4), float(init)))
+            self.alpha = nn.Parameter(torch.tensor(0.5))
+            self.beta = nn.Parameter(torch.tensor(0.5))
         self.further = nn.Parameter(torch.full((len(self.further_names),), float(init)))
 
     def forward(self, features: Tensor) -> Tensor:
+        if not self.has_counts:
+            return features @ self.further
         in_order = torch.einsum("ac,bd->abcd", self.single, self.single)
         pairs = self.alpha * in_order + self.beta * in_order.transpose(2, 3)
         weights = torch.cat([self.single.flatten(), pairs.flatten(), self.further])
         return features @ weights.index_select(0, self.order)
 
     def named_weights(self) -> Mapping[str, Tensor]:
+        further = dict(zip(self.further_names, self.further.detach(), strict=True))
+        if not self.has_counts:
+            return further
         return {
             **dict(zip(SINGLE_NAMES, self.single.detach().flatten(), strict=True)),
             "alpha (in order)": self.alpha,
             "beta (reversed)": self.beta,
-            **dict(zip(self.further_names, self.further.detach(), strict=True)),
+            **further,
         }

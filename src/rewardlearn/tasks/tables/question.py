@@ -3,67 +3,42 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any
 
 from rewardlearn.core.task import Context
-from rewardlearn.tasks.tables.table import Table, Value
-
-if TYPE_CHECKING:
-    from rewardlearn.tasks.tables.space import ProgramSpace
+from rewardlearn.tasks.tables.entities import Entity, Span
+from rewardlearn.tasks.tables.space import ProgramSpace
+from rewardlearn.tasks.tables.table import Table
 
 MAX_ENTITIES = 24
 
 
-class Span(NamedTuple):
-    """The tokens from ``start`` up to, not including, ``end``."""
-
-    start: int
-    end: int
-
-    @property
-    def bits(self) -> int:
-        """The tokens as a bit mask."""
-        return (1 << self.end) - (1 << self.start)
-
-
-@dataclass(frozen=True, slots=True)
-class Entity:
-    """A value that the question mentions.
-
-    Attributes:
-        kind: A ``string`` is in the table; a ``date`` or a ``number`` need not be. A ``choice``
-            is a pair of answers on offer, such as ``more/less`` or two columns.
-        value: What a program compares with. No two entities of a question have the same.
-        mentions: Where the question has it.
-        columns: The columns that have it.
-        fit: Whether it is a ``whole`` cell or number, ``part`` of a cell, or a ``loose`` match:
-            a misspelling, a synonym, or a word such as "first" that may mean a number.
-    """
-
-    kind: Literal["string", "date", "number", "choice"]
-    value: Value
-    mentions: tuple[Span, ...]
-    columns: tuple[int, ...]
-    fit: Literal["whole", "part", "loose"] = "whole"
-
-    @property
-    def length(self) -> int:
-        """The number of its tokens."""
-        return self.mentions[0].end - self.mentions[0].start
-
-
 @dataclass(frozen=True, eq=False)
 class Question(Context):
-    """What the policy and the features see.
+    r"""A question about a table: the context of the tasks ``tables``, ``wikisql`` and ``wtq``.
+
+    Its trajectories are programs, which are tuples of `Expression`.
 
     Attributes:
         text: The question as it was asked.
-        table: What it is about.
-        tokens: Its tokens, folded.
+        table: The table that it is about.
+        tokens: Its tokens, in lower case and without accents.
         entities: The values that it mentions.
         column_words: For each column, the positions of the tokens that match a word of its header.
         column_weights: For each column, how many of its header's content words the question has.
-        grammar: The benchmark's rules for what a program may be.
+        grammar: The task's rules for which programs are allowed.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from rewardlearn.testing import load_task
+        >>> _ = Path("towns.csv").write_text("Town,People\nLund,94000\nVisby,24000\n")
+        >>> _ = Path("questions.csv").write_text(
+        ...     "table,question,answer\ntowns.csv,How many people live in Visby?,24000\n"
+        ... )
+        >>> task = load_task("tables", data_path="questions.csv")
+        >>> (question,) = task.read_questions(Path("questions.csv"))
+        >>> [entity.value for entity in question.entities], list(question.column_weights)
+        (['visby'], [0, 1])
     """
 
     text: str
@@ -72,11 +47,11 @@ class Question(Context):
     entities: Sequence[Entity]
     column_words: Sequence[tuple[int, ...]]
     column_weights: Sequence[int]
-    grammar: "type[ProgramSpace[Any]]"
+    grammar: type[ProgramSpace[Any]]
 
     @cached_property
-    def space(self) -> "ProgramSpace[Any]":
-        """The programs that the grammar allows here."""
+    def space(self) -> ProgramSpace[Any]:
+        """The programs that the grammar allows for this question."""
         return self.grammar(self)
 
     def header_offset(self, span: Span, column: int | None) -> int | None:

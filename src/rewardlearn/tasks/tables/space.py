@@ -1,12 +1,12 @@
-"""The programs that a grammar allows for one question: what search and the policies all walk."""
+"""The programs that a grammar allows for one question. The search and the policies share this."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from rewardlearn.tasks.tables.cues import Cues
+from rewardlearn.tasks.tables.entities import Entity, Span
 from rewardlearn.tasks.tables.language.expression import Expression
-from rewardlearn.tasks.tables.question import Entity, Question, Span
 
 StateT = TypeVar("StateT", bound=Hashable)
 
@@ -46,7 +46,8 @@ class ProgramSpace(ABC, Generic[StateT]):
     max_expressions: int
 
     @abstractmethod
-    def __init__(self, question: Question) -> None: ...
+    def __init__(self, question: Any) -> None:
+        """Apply the grammar to a `Question`, which in turn holds this object as its ``space``."""
 
     @abstractmethod
     def offered(self, state: StateT) -> int:

@@ -32,13 +32,18 @@ NUMERIC_VIEWS = ("number", "year", "second", "gap", "elapsed")
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A header, and the cells under it.
+    """One column of a table: a header and the cells under it.
 
     Attributes:
         name: The header.
-        kind: What most of the cells are.
-        cells: What an answer quotes; None where there is nothing.
-        views: Further readings of the cells, named as in `VIEWS`.
+        kind: The type of most of the cells.
+        cells: The cells as an answer quotes them. An empty cell is None.
+        views: Other ways to read the cells, such as ``number`` or ``year``. `VIEWS` lists them.
+
+    Example:
+        >>> prices = Column("Price", "number", ["$5", "$7"], views={"number": [5.0, 7.0]})
+        >>> prices.view("number")
+        [5.0, 7.0]
     """
 
     name: str
@@ -52,7 +57,7 @@ class Column:
         return self.views[name] if name else self.cells
 
     def index(self, view: str) -> RankIndex:
-        """Index a view, on first use."""
+        """Return the index of a view, which is built when first needed."""
         if view not in self._indexes:
             self._indexes[view] = RankIndex(self.view(view))
         return self._indexes[view]
@@ -71,12 +76,22 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length, at least one."""
+    """A table, as one or more columns of equal length.
+
+    Attributes:
+        id: The table's name in its data set.
+        columns: The columns from left to right. `Expression.column` is a position among them.
+
+    Example:
+        >>> table = Table("towns", [Column("Town", "text", ["Lund", "Visby"])])
+        >>> table.columns[0].cells[1]
+        'Visby'
+    """
 
     id: str
     columns: Sequence[Column]
 
     @cached_property
     def all_rows(self) -> Rows:
-        """The set of every row."""
+        """The set of all rows, as a bit mask."""
         return (1 << len(self.columns[0].cells)) - 1

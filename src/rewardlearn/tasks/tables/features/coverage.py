@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from rewardlearn.core.features import FeatureSet
 from rewardlearn.core.task import Trajectory
-from rewardlearn.tasks.tables.question import Entity, Question
+from rewardlearn.tasks.tables.entities import Entity
+from rewardlearn.tasks.tables.question import Question
 
 # Each share is a sum of these amounts over what the program uses, over the sum of them all. An
 # amount is given the entity and the greatest length, or the column's weight and the greatest.

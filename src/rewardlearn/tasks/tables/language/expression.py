@@ -8,15 +8,21 @@ Answer = tuple[Cell, ...]
 
 
 class Expression(NamedTuple):
-    """One step of a program. It is a plain tuple underneath, as an action has to be.
+    """One step of a table program. A program is a tuple of these.
 
     Attributes:
-        operator: A name from `OPERATORS`.
+        operator: Its name, such as ``argmax``. ``docs/table-language.md`` lists them all.
         column: The position of the column that it reads, if any.
-        value: What it compares with, if anything. A date is ``yyyy-mm-dd``, with ``x`` for unknown.
-        view: How it reads the column.
-        fresh: Whether it starts again from all rows. The result before it then waits for an
-            operator that takes two.
+        value: The value that it compares cells with, if any. A date is ``yyyy-mm-dd``, with ``x``
+            for each digit that is unknown.
+        view: How it reads the column, such as ``number``. The empty view reads cells as they are.
+        fresh: Whether it starts again from all rows, and not from the previous step's. The
+            previous result is then kept for a later operator that takes two inputs.
+
+    Example:
+        >>> program = (Expression("argmax", column=1, view="number"), Expression("hop", column=0))
+        >>> [step.operator for step in program]
+        ['argmax', 'hop']
     """
 
     operator: str

@@ -4,8 +4,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from rewardlearn.tasks.tables.entities import Entity, Span
 from rewardlearn.tasks.tables.language.operators import OPERATORS
-from rewardlearn.tasks.tables.question import Entity, Question, Span
+from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import VIEWS
 
 MARKS = ("all_rows", "held", "latest", ")")

@@ -6,8 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from rewardlearn.tasks.tables.cues import Cues
+from rewardlearn.tasks.tables.entities import Span
 from rewardlearn.tasks.tables.language.expression import Expression
-from rewardlearn.tasks.tables.question import Question, Span
+from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.space import Candidate, ProgramSpace
 
 MAX_CONDITIONS = 4

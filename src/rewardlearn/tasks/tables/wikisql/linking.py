@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from rewardlearn.tasks.tables.question import MAX_ENTITIES, Entity, Question, Span
+from rewardlearn.tasks.tables.entities import Entity, Span
+from rewardlearn.tasks.tables.question import MAX_ENTITIES, Question
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import fold, read_number, stem, tokenize
 from rewardlearn.tasks.tables.wikisql.grammar import WikiSQLSpace

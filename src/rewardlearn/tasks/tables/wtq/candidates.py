@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from rewardlearn.tasks.tables.entities import Entity
 from rewardlearn.tasks.tables.language.expression import Expression
 from rewardlearn.tasks.tables.language.operators import OPERATORS
 from rewardlearn.tasks.tables.language.readouts import series
-from rewardlearn.tasks.tables.question import Entity, Question
+from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.space import Candidate
 from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table
 

@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rewardlearn.tasks.tables.question import MAX_ENTITIES, Entity, Question, Span
+from rewardlearn.tasks.tables.entities import Entity, Span
+from rewardlearn.tasks.tables.question import MAX_ENTITIES, Question
 from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table, Value
 from rewardlearn.tasks.tables.text import fold, is_content_word, plain, stem, token_spans
 from rewardlearn.tasks.tables.values import find_dates, find_numbers

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from rewardlearn.tasks.tables.question import Span
+from rewardlearn.tasks.tables.entities import Span
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.text import STOP_WORDS, word_positions
 from rewardlearn.tasks.tables.wtq.lexicon import (

@@ -1,0 +1,33 @@
+"""The package's layout is as docs/architecture.md describes it. import-linter checks the rest."""
+
+import configparser
+import re
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "src/rewardlearn"
+PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
+
+
+def test_no_folder_has_more_than_16_modules():
+    modules = [
+        path for source in [PACKAGE, *ROOT.glob("plugins/*/src")] for path in source.rglob("*.py")
+    ]
+    counts = Counter(path.parent for path in modules if path.name != "__init__.py")
+    assert {folder: count for folder, count in counts.items() if count > 16} == {}
+
+
+def test_the_page_lists_the_layers_that_import_linter_holds():
+    contracts = configparser.ConfigParser()
+    contracts.read(ROOT / ".importlinter")
+    layers = contracts["importlinter:contract:layers"]["layers"].strip().splitlines()
+    table = PAGE[PAGE.index("## Layers") :].split("\n## ")[0]
+    assert re.findall(r"(?m)^\| `(\w+)(?:/|\.py)`", table) == re.findall(r"\w+", " ".join(layers))
+
+
+def test_the_files_that_the_page_names_exist():
+    named = re.findall(r"`([\w/]+(?:/|\.py))`", PAGE)
+    assert [
+        name for name in named if not ((PACKAGE / name).exists() or (ROOT / name).exists())
+    ] == []
