@@ -93,3 +93,9 @@ def test_help_and_listing_do_not_import_torch(command):
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "train" in done.stdout
     assert "torch" not in done.stderr
+
+
+def test_the_language_model_policy_says_which_plugin_to_install(monkeypatch):
+    monkeypatch.setattr(registry, "entries", lambda kind: [])
+    with pytest.raises(ValueError, match=r"pip install \. plugins/rewardlearn-lm"):
+        registry.load("policy", "hf")

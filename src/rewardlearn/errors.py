@@ -1,4 +1,4 @@
-"""The errors that a user can act on, and the checks that raise them."""
+"""The errors that a user can act on, and helpers that raise them."""
 
 import difflib
 import math
@@ -6,15 +6,39 @@ from collections.abc import Iterable
 
 
 class RewardLearnError(Exception):
-    """A failure whose message says all that there is to say, so it needs no traceback."""
+    """The base class of this package's errors.
+
+    Its message explains the problem in full, so the command line prints no traceback for it.
+
+    Example:
+        >>> issubclass(InputError, RewardLearnError), issubclass(TrainingError, RewardLearnError)
+        (True, True)
+    """
 
 
 class InputError(RewardLearnError, ValueError):
-    """A mistake in the user's config or data. The command line exits 2."""
+    """A mistake in the user's config or data. The command line exits with code 2.
+
+    Raise it from your own parts too, with a message that names the file, line or key.
+
+    Example:
+        >>> import rewardlearn
+        >>> try:
+        ...     rewardlearn.load_run("nowhere")
+        ... except InputError as error:
+        ...     print(error)
+        the run folder nowhere does not exist
+    """
 
 
 class TrainingError(RewardLearnError, RuntimeError):
-    """Training cannot go on. The command line exits 1."""
+    """Training has failed, as when the loss is not finite. The command line exits with code 1.
+
+    Example:
+        >>> raise TrainingError("the simulator stopped answering")
+        Traceback (most recent call last):
+        rewardlearn.errors.TrainingError: the simulator stopped answering
+    """
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
@@ -26,7 +50,13 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
 
 
 def check_range(name: str, value: float, low: float, high: float = math.inf) -> None:
-    """Refuse a ``value`` outside the closed interval from ``low`` to ``high``."""
+    """Raise `InputError` unless ``low <= value <= high``. The message calls the value ``name``.
+
+    Example:
+        >>> check_range("dropout", 1.5, 0, 1)
+        Traceback (most recent call last):
+        rewardlearn.errors.InputError: dropout must be between 0 and 1, not 1.5
+    """
     if not low <= value <= high:
         bounds = f"at least {low}" if high == math.inf else f"between {low} and {high}"
         raise InputError(f"{name} must be {bounds}, not {value}")

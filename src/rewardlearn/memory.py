@@ -13,7 +13,10 @@ _collected_at = time.monotonic()
 
 @contextmanager
 def making_long_lived_objects() -> Iterator[None]:
-    """Pause the collector for a block, then exempt all that exists until ``gc.unfreeze``."""
+    """Pause the garbage collector while the block loads data.
+
+    Afterwards the collector skips every object that exists, until ``gc.unfreeze`` is called.
+    """
     _free_earlier_runs()
     was_enabled = gc.isenabled()
     gc.disable()
@@ -26,7 +29,7 @@ def making_long_lived_objects() -> Iterator[None]:
 
 
 def _free_earlier_runs() -> None:
-    """A Trainer's cycles hold its finished run, which would otherwise be exempted in turn."""
+    """Free finished runs, which a Trainer's reference cycles keep alive, before freezing."""
     global _collected_at
     if time.monotonic() - _collected_at >= COLLECT_EVERY_SECONDS:
         gc.collect()

@@ -1,4 +1,4 @@
-"""Training methods: each is a list of stages and the settings that make it what it is."""
+"""The built-in training methods. Each is a list of stages together with some settings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,15 +7,24 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Method:
-    """A named bundle of settings.
+    """A training method: a list of stages, and default settings for them.
 
     Attributes:
-        summary: One line for ``rewardlearn plugins --check``.
-        settings: Config keys, as ``rewardlearn.train`` takes them.
-        stages: The stages to run, in order; by default the parent's, or else ``contrastive``
-            (which runs only under ``contrastive=true``) and ``train``. Each is a registered
-            stage, or a label whose stage and arguments stand under ``settings["stages"]``.
-        parent: A method to start from, with the defaults that the task has for it.
+        summary: A one-line description, which ``rewardlearn plugins --check`` shows.
+        settings: Config keys, written as ``rewardlearn.train`` takes them.
+        stages: The stages to run, in order. Each is the name of a registered stage, or a label
+            that ``settings["stages"]`` defines. The default is the parent's stages, or else
+            ``contrastive`` (which does nothing unless ``contrastive=true``) and ``train``.
+        parent: The name of a method to inherit from. The task's defaults for that method are
+            inherited too.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> curious = Method("MML with an entropy bonus.", {"entropy": 0.1}, parent="mml")
+        >>> run = rewardlearn.train(task=maze, method=curious, steps=2)
+        >>> run.config.objective.name, run.config.entropy
+        ('mml', 0.1)
     """
 
     summary: str
@@ -26,7 +35,7 @@ class Method:
 
 REINFORCE = Method("On-policy samples with entropy, and no buffer.", {"objective": "rer"})
 
-IML = Method("Every buffered success weighs the same.", {"objective": "iml"})
+IML = Method("Give every success in a buffer the same weight.", {"objective": "iml"})
 
 MML = Method("Maximise the total probability of the buffer.", {"objective": "mml"})
 
@@ -47,7 +56,7 @@ MERL = Method(
 )
 
 FROZEN = Method(
-    "The control for merl: the same, with no meta step.",
+    "The control for merl: the reward is not updated by the meta-gradient.",
     {"meta": {"enabled": False}},
     parent="merl",
 )
@@ -59,6 +68,6 @@ ES = Method(
 )
 
 ORACLE = Method(
-    "The ceiling: train on gold trajectories alone.",
+    "An upper bound: train on gold trajectories alone.",
     {"objective": "iml", "exploration": {"start": "gold", "grow": False}},
 )

@@ -6,10 +6,15 @@ import threading
 
 
 def exit_with_parent() -> None:
-    """In a `multiprocessing` child, exit as soon as the parent has, however that came about.
+    """Make this `multiprocessing` child exit as soon as its parent does, even if that is killed.
 
-    An orphan would hold on to its memory and to the run folder's lock. In the main process, this
-    does nothing.
+    An orphan would keep its memory and the run folder's lock. In the main process, this does
+    nothing.
+
+    Example:
+        >>> from concurrent.futures import ProcessPoolExecutor
+        >>> pool = ProcessPoolExecutor(max_workers=2, initializer=exit_with_parent)
+        >>> pool.shutdown()
     """
     parent = multiprocessing.parent_process()
     if parent is None:

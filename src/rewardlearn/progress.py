@@ -1,4 +1,4 @@
-"""What a terminal is shown: a progress bar, or a line in a log, and users' text made safe."""
+"""Show progress as a bar or as log lines, and make users' text safe to print."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -30,7 +30,7 @@ def hide_progress() -> None:
 
 
 def progress_bar(description: str, total: int, *, initial: int = 0) -> "tqdm[Any]":
-    """Make a bar that stays out of sight if the work turns out to be short."""
+    """Make a progress bar that appears only if the work takes more than a moment."""
     options: dict[str, Any] = {"delay": 1, "dynamic_ncols": True, "leave": False}
     if not sys.stderr.isatty():
         layout = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
@@ -40,7 +40,14 @@ def progress_bar(description: str, total: int, *, initial: int = 0) -> "tqdm[Any
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
-    """Yield ``items`` under a progress bar."""
+    """Yield ``items`` while showing a progress bar on standard error.
+
+    If standard error is not a terminal, a line is written now and then instead.
+
+    Example:
+        >>> sum(track(range(4), "adding", total=4))
+        6
+    """
     with progress_bar(description, total) as bar:
         for item in items:
             yield item
@@ -48,5 +55,5 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
 
 
 def printable(text: str) -> str:
-    """Keep users' text from breaking lines or steering the terminal."""
+    """Replace line breaks and control codes by spaces, so that text is safe to print."""
     return "".join(character if character.isprintable() else " " for character in text)

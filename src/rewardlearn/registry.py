@@ -111,6 +111,11 @@ def load(kind: str, name: str) -> Any:
         return import_object(name, kind)
     offered = entries(kind)
     matches = [entry for entry in offered if entry.name == name]
+    if not matches and (kind, name) == ("policy", "hf"):  # the default of task=samples
+        raise InputError(
+            "the policy 'hf', which task=samples trains, is in the plugin rewardlearn-lm. "
+            "Install it from the project's clone with: pip install . plugins/rewardlearn-lm"
+        )
     if not matches:
         raise unknown(kind, name, {entry.name for entry in offered})
     if len(matches) > 1:

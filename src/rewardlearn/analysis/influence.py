@@ -1,4 +1,4 @@
-"""How a trained policy sees some buffers: each success's probability, weight and influence."""
+"""Work out the probability, weight and influence of each success under a trained policy."""
 
 import random
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from rewardlearn.settings.recipes import look_ahead_of, objective_of
 
 @dataclass(frozen=True)
 class Appraisal:
-    """One success.
+    """What a trained policy and its objective make of one success.
 
     Attributes:
         log_prob: Its log-probability, summed over actions.
@@ -33,7 +33,7 @@ class Appraisal:
 
 
 class Appraiser:
-    """Takes influences at the run's policy as it stands, on up to ``contexts`` of validation."""
+    """Computes influences at the run's current policy, on some of its validation contexts."""
 
     def __init__(self, run: Run, contexts: int) -> None:
         self._run, self._policy, config = run, run.model.policy, run.config

@@ -1,4 +1,4 @@
-"""Look into a trained run: how its reward and its policy rank the successes in its buffers."""
+"""Find how a trained run's reward and policy rank the successes in its buffers."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ SHOWN_TRAJECTORIES = 32
 
 
 def inspect_run(run: Run, test: Evaluation) -> Details:
-    """Gather the details of a run whose model is its best checkpoint's."""
+    """Gather what a report shows of a run. Its best checkpoint must be loaded."""
     task = run.task
     predictions = [
         PredictionText(

@@ -1,4 +1,4 @@
-"""The text that ends a run: how well it did, and what its reward learned."""
+"""Write the summary that is printed at the end of a run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ MAX_CHARACTERS = 300
 
 
 def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuffer]) -> str:
-    """Describe a finished run to a newcomer."""
+    """Say how well a finished run did, and what its reward learned."""
     lines = [
         f"{results['method']} on {results['task']}, seed {results['seed']}: {results['steps']} "
         f"steps in {results['seconds']:.0f} s; the best checkpoint is step {results['best_step']}",
@@ -23,7 +23,9 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
         figures = "   ".join(f"{name} {share:.3f}" for name, share in results[split].items())
         lines.append(f"  {split:<5} {figures or 'no contexts'}")
     if not run.task.has_verifier:
-        lines.append("  With no verifier, these are of the held-out successes, for each action.")
+        lines.append(
+            "  With no verifier, these measure the held-out successes, averaged per action."
+        )
     for label, notes in results["stages"].items():
         cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in notes.items())
         lines.append(f"  {label}: {', '.join(cells)}")
@@ -31,7 +33,7 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
         lines.append(f"  {count:,} updates of the {part} were not finite, and were skipped")
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if unsolved := run.unsolved():
-        lines += [f"{run.folder.unsolved.name} lists those of train and val, such as"]
+        lines += [f"{run.folder.unsolved.name} lists the train and val contexts with none, such as"]
         lines += [_excerpt(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
     if run.model.reward:
         lines += ["", *_weights(results["reward"])]

@@ -1,4 +1,4 @@
-"""Choose the next point to try, in the box from -1 to 1."""
+"""Choose the next point for a search to try. Every coordinate lies between -1 and 1."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -42,7 +42,7 @@ class History:
 
 @dataclass(frozen=True)
 class Proposal:
-    """A ``point``, its ``origin``, and a ``note`` on anything that went wrong on the way."""
+    """A ``point`` to try, what proposed it, and a ``note`` if the usual proposer failed."""
 
     point: Point
     origin: str
@@ -68,19 +68,19 @@ class Observations:
     values: Sequence[float]
 
     def scaled(self, bound: float) -> "Observations":
-        """Bring parameters that lie within ``bound`` into the box."""
+        """Divide the points by ``bound``, so that their coordinates lie between -1 and 1."""
         return Observations([[x / bound for x in point] for point in self.points], self.values)
 
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """Noisy expected improvement under a Gaussian process, after ``initial`` Sobol points.
+    """Proposes the point with the highest noisy expected improvement under a Gaussian process.
 
     Attributes:
-        initial: The trials before the model takes over.
-        copula: Whether it models the outcomes' `normal_scores`.
-        earlier: Searches whose normal scores give the model its mean (Salinas et al., 2019). Their
-            likeliest points then stand in for Sobol's, and at most `WARM_INITIAL` are tried.
+        initial: How many trials are taken from a Sobol sequence before the model is used.
+        copula: Whether to model the outcomes' `normal_scores`, and not the outcomes themselves.
+        earlier: Earlier searches, whose normal scores give the model its mean (Salinas et al.,
+            2019). Up to `WARM_INITIAL` of their best points then replace the Sobol points.
     """
 
     initial: int

@@ -1,4 +1,4 @@
-"""The Gaussian processes behind a search, in BoTorch."""
+"""The Gaussian processes that a search fits, built with BoTorch."""
 
 import torch
 from botorch.acquisition.logei import qLogNoisyExpectedImprovement
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 
 class Prior:
-    """What earlier searches lead one to expect, from their ``[N, D]`` points and ``[N]`` scores."""
+    """A model of earlier searches, fitted to their ``[N, D]`` points and ``[N]`` scores."""
 
     def __init__(self, points: Tensor, scores: Tensor) -> None:
         model = _fit(points, scores).requires_grad_(False)

@@ -1,4 +1,4 @@
-"""Read other runs' trials, as points of this run's reward."""
+"""Read the trials of other runs, to give a new search a warm start."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -21,7 +21,7 @@ Folder = Annotated[str, AfterValidator(lambda path: str(Path(path).expanduser().
 
 
 def earlier_searches(run_dirs: Sequence[str], reward: Reward) -> list[Observations]:
-    """Give each search of these runs, with its weights matched to ``reward``'s by name."""
+    """Read each search of these runs, matching its weights to those of ``reward`` by name."""
     searches = [search for run_dir in run_dirs for search in _searches(Path(run_dir), reward)]
     if (count := sum(len(each.values) for each in searches)) > MAX_TRIALS:
         raise InputError(f"warm_start holds {count:,} trials, past the limit of {MAX_TRIALS:,}")
@@ -36,7 +36,7 @@ def _searches(run_dir: Path, reward: Reward) -> Iterator[Observations]:
         raise InputError(f"warm_start: {run_dir} {problem}")
     if any(each.metric == "gold_match" for each in trials):
         raise InputError(
-            f"warm_start: the trials of {run_dir} read gold, which would leak from them"
+            f"warm_start: the trials of {run_dir} read gold, which would leak into this run"
         )
     for _, group in groupby(trials, lambda trial: trial.stage):
         own = list(group)
@@ -52,7 +52,9 @@ def _point(trial: TrialRecord, reward: Reward, run_dir: Path) -> Point:
         )
     flat = FlatParameters(reward)
     if not len(flat.vector()) == len(trial.parameters) == len(trial.weights):
-        raise InputError("warm_start matches parameters by name, and a hidden layer's have none")
+        raise InputError(
+            "warm_start matches weights by name, so the reward can have no hidden layer"
+        )
     with flat.restored():
         reward.load_weights(trial.weights)
         return flat.vector().tolist()

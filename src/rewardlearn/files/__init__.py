@@ -1,1 +1,1 @@
-"""Reading and writing files safely: for tasks, runs and plugins alike."""
+"""Read and write files safely."""

@@ -1,4 +1,4 @@
-"""Write a file so that a reader, or a crash, finds the old contents or the new, never a mix."""
+"""Write files atomically: a reader finds the old contents or the new, even after a crash."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from rewardlearn.errors import InputError
 
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
-    """Open a sibling of ``path`` for writing, which replaces it if the block ends well."""
+    """Open a temporary file for writing, which replaces ``path`` unless the block raises."""
     partial = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def folder_writer(path: Path) -> Iterator[Path]:
-    """Give an empty sibling of ``path``, which replaces it if the block ends well and fills it."""
+    """Yield a temporary folder, which replaces ``path`` if the block fills it without error."""
     try:
         with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
             (partial := Path(scratch, path.name)).mkdir()
@@ -45,14 +45,14 @@ def folder_writer(path: Path) -> Iterator[Path]:
 
 
 def check_spares(out: Path, inputs: Iterable[str | Path | None]) -> None:
-    """Refuse an ``out`` that would overwrite one of ``inputs``, or a file inside one."""
+    """Raise `InputError` if writing ``out`` would overwrite an input, or a file inside one."""
     for path in filter(None, inputs):
         if out.exists() and out.resolve().is_relative_to(Path(path).resolve()):
             raise InputError(f"--out {out} would overwrite part of the input {path}")
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Delete what killed writers left in ``folder``. No writer may be at work there."""
+    """Delete temporary files that killed processes left. Nobody may be writing in ``folder``."""
     for partial in folder.glob(".*.????????.partial"):
         with suppress(OSError):
             (shutil.rmtree if partial.is_dir() else Path.unlink)(partial)

@@ -28,7 +28,7 @@ def cache_dir() -> Path:
 
 @contextmanager
 def one_at_a_time(path: Path) -> Iterator[None]:
-    """Let one process make ``path`` while other ranks and jobs wait for it, if it can be locked."""
+    """Lock ``path`` so that only one process makes it. Go on without a lock if that fails."""
     with ExitStack() as stack:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

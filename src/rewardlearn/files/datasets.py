@@ -18,7 +18,7 @@ MAX_DEPTH = 3
 
 @dataclass(frozen=True)
 class Dataset:
-    """A data set as the user gave it (``source``), and the ``folder`` in which it can be read."""
+    """A data set: the ``source`` that the user gave, and the ``folder`` where its files are."""
 
     source: Path
     folder: Path
@@ -35,13 +35,28 @@ class Dataset:
         raise InputError(f"{self.source} has no file {name}")
 
     def near(self, file: DataFile, relative: str) -> DataFile:
-        """Name the file at a path relative to the folder of another."""
+        """Return the file at the path ``relative`` to the folder that holds ``file``."""
         path, label = (os.path.normpath(Path(p).parent / relative) for p in (file.path, str(file)))
         return DataFile(Path(path), label)
 
 
 def open_dataset(source: Path, names: Collection[str]) -> Dataset:
-    """Open a folder, or unpack the files that match ``names`` from an archive into the cache."""
+    """Open a data set that is either a folder, or a tar or zip archive.
+
+    An archive is unpacked into the user's cache, once.
+
+    Args:
+        source: The folder or the archive.
+        names: Patterns such as ``*.tsv``. Only the archive's files that match one are unpacked.
+
+    Example:
+        >>> import zipfile
+        >>> with zipfile.ZipFile("data.zip", "w") as archive:
+        ...     archive.writestr("v1/train.tsv", "hello")
+        >>> file = open_dataset(Path("data.zip"), ["*.tsv"]).file("train.tsv")
+        >>> file.path.read_text()
+        'hello'
+    """
     if source.is_dir():
         return Dataset(source, source)
     try:

@@ -1,4 +1,4 @@
-"""Put questions about one table to a trained policy."""
+"""Ask a trained policy questions about one table."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,15 +14,22 @@ MAX_TOP = 100
 
 @dataclass(frozen=True)
 class Reply:
-    """One answer to a question.
+    """One answer to a question about a table.
 
     Attributes:
-        answer: Its items, as text and numbers.
-        program: The likeliest program that gives it.
+        answer: The answer's items, as text and numbers.
+        program: The likeliest program that gives this answer.
         explanation: That program in plain words.
-        confidence: The policy's total probability of the programs found that give it.
+        confidence: The total probability of all programs found that give this answer. It is not
+            calibrated.
         unknown_words: Words of the question that neither the table nor the policy knows. The
-            program takes no account of them, whatever its confidence.
+            program ignores them, however high the confidence is.
+
+    Example:
+        >>> reply = Reply([3.0], "v_ans = (count all_rows)", "Count the rows.", 0.9, ["lakes"])
+        >>> if reply.unknown_words:
+        ...     print("The answer ignores:", *reply.unknown_words)
+        The answer ignores: lakes
     """
 
     answer: list[Any]
@@ -34,7 +41,23 @@ class Reply:
 
 @dataclass(frozen=True)
 class OpenedTable:
-    """A table that has been read and indexed, for any number of questions."""
+    r"""A table that is ready for any number of questions. `TrainedRun.open_table` returns one.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import rewardlearn
+        >>> _ = Path("towns.csv").write_text("Town,Schools\nLund,12\nVisby,4\nYstad,3\n")
+        >>> _ = Path("questions.csv").write_text(
+        ...     "table,question,answer,split\n"
+        ...     "towns.csv,How many schools does Visby have?,4,train\n"
+        ...     "towns.csv,How many schools does Ystad have?,3,val\n"
+        ...     "towns.csv,Which town has the most schools?,Lund,test\n"
+        ... )
+        >>> run = rewardlearn.train(task="tables", data_path="questions.csv", method="mml", steps=9)
+        >>> table = run.open_table("towns.csv")
+        >>> table.ask("How many schools does Lund have?")[0].answer
+        [12.0]
+    """
 
     task: Task[Any]
     policy: Policy[Any]
@@ -43,7 +66,7 @@ class OpenedTable:
     vocabulary: Collection[str]
 
     def ask(self, question: str, top: int = 1) -> list[Reply]:
-        """Give up to ``top`` different answers, likeliest first; none if there is no program."""
+        """Return up to ``top`` different answers, likeliest first, or none if no program fits."""
         check_range("top", top, 1, MAX_TOP)
         if (context := self.pose(question)) is None:
             return []

@@ -20,7 +20,7 @@ BASELINE = "mapo"
 
 @dataclass(frozen=True)
 class Estimate:
-    """A ``mean`` with the half-width of its 95% t interval, which one value does not have."""
+    """A ``mean`` and the half-width of its 95% t interval. A single value has no interval."""
 
     mean: float
     margin: float | None
@@ -42,7 +42,7 @@ class Arm:
     runs: Mapping[int, StoredRun]
 
     def figures(self, seed: int) -> dict[str, float]:
-        """Give one run's shares, and its time."""
+        """Return one run's metrics and the time that it took."""
         results = self.runs[seed].results
         assert results
         return results.figures() | {"seconds": results.seconds}
@@ -59,7 +59,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Pair:
-    """One arm against a ``baseline``, on the seeds that both have."""
+    """One arm compared with a ``baseline`` arm, on the seeds that both have."""
 
     arm: Arm
     baseline: Arm
@@ -86,21 +86,21 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The arms on one task, and the runs left out because they repeat an arm's seed."""
+    """The arms on one task, and any runs left out because their arm already has that seed."""
 
     title: str
     arms: Sequence[Arm]
     repeats: Sequence[StoredRun]
 
     def pairs(self) -> list[Pair]:
-        """Pair every two of a few arms; of many, each with the first, which is the baseline."""
+        """Pair every two arms if there are few. If there are many, pair each with the first."""
         pairs = [Pair(later, earlier) for earlier, later in combinations(self.arms, 2)]
         few = len(self.arms) <= ALL_PAIRS_UP_TO
         return [pair for pair in pairs if pair.seeds and (few or pair.baseline is self.arms[0])]
 
 
 def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
-    """Group the finished runs by task and data, then by all else but the seed."""
+    """Group finished runs by task and data, and then into arms that differ only in their seed."""
     by_task: dict[str, list[StoredRun]] = {}
     for run in (run for run in runs if run.results):
         task = {key: v for key, v in run.settings.items() if key.startswith("task.")}

@@ -24,7 +24,7 @@ from rewardlearn.storage.trials import TrialRecord, read_trials
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A run folder, under its ``name`` in the report. It has no ``results`` until it finishes."""
+    """A run folder and its ``name`` in the report. ``results`` is None until the run finishes."""
 
     name: str
     folder: RunFolder

@@ -46,12 +46,22 @@ class _TaskSection:
 
 
 def report(*paths: str | Path, out: str | Path | None = None) -> Report:
-    """Report on runs, or on folders of them.
+    """Compare runs in a table, and write a self-contained HTML page about them.
 
     Args:
         *paths: Run folders, or folders that hold runs at any depth.
         out: The page to write. By default it is ``report.html``, in the folder if there is just
             one and else in the working folder.
+
+    Returns:
+        The table as ``text``, and the ``path`` of the page.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> _ = rewardlearn.train(task=maze, method="mml", steps=2, run_dir="runs/mml")
+        >>> report("runs").path.name
+        'report.html'
     """
     folders = [Path(path).expanduser() for path in paths]
     runs = find_runs(folders)

@@ -76,7 +76,7 @@ def _lines(
 
 @_chart
 def curves(axes: Axes, groups: Groups, key: str, title: str) -> bool:
-    """Plot one column of ``metrics.csv``, with a line for each run that breaks between stages."""
+    """Plot one column of ``metrics.csv``. Each run has a line, with a gap between stages."""
 
     def line(run: StoredRun) -> tuple[list[float], list[float]]:
         x: list[float] = []
@@ -149,7 +149,7 @@ def weights_over_time(axes: Axes, run: StoredRun) -> bool:
 
 @_chart
 def weight_grid(axes: Axes, weights: Mapping[str, float]) -> bool:
-    """Show weights that are named by every pair of two lists, such as words and moves."""
+    """Show weights as a grid, if there is one for every pair of two lists, as in the maze."""
     pairs = [name.split() for name in weights if name.count(" ") == 1 and "(" not in name]
     rows, columns = (
         list(dict.fromkeys(pair[i] for pair in pairs if len(pair) == 2)) for i in (0, 1)

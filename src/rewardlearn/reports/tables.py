@@ -78,7 +78,7 @@ def finding_tables(run: StoredRun) -> list[TextTable]:
 
 
 def left_out(runs: Sequence[StoredRun], comparisons: Sequence[Comparison]) -> list[str]:
-    """Name the runs that no mean includes."""
+    """List the runs that are not included in any mean."""
     repeats = (run for comparison in comparisons for run in comparison.repeats)
     return [
         *(f"Unfinished, and left out: {run.name}" for run in runs if not run.results),

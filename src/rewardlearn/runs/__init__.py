@@ -1,1 +1,1 @@
-"""A run as it is stored: its config, its folder, its checkpoints and its evaluation."""
+"""The state of a run in progress, and how it is started or restored."""

@@ -1,4 +1,4 @@
-"""Build a run's task, or take over the one that the run before it has prepared."""
+"""Build a run's task, or reuse the task of the previous run if it is the same."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +15,19 @@ _shared: ContextVar[dict[object, Task[Any]]] = ContextVar("shared tasks")
 
 @contextmanager
 def sharing_tasks() -> Iterator[None]:
-    """Let consecutive runs on the same data read, link and search it once, as a sweep's do.
+    """Let consecutive runs on the same data share one task, so that the data is prepared once.
 
-    The data must not change during the block. Only the latest task is kept.
+    A sweep on the command line does this by itself. The data must not change during the block.
+    Only the most recent task is kept.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> with sharing_tasks():
+        ...     first = rewardlearn.train(task=maze, method="iml", steps=1)
+        ...     second = rewardlearn.train(task=maze, method="mml", steps=1)
+        >>> first.task is second.task
+        True
     """
     token = _shared.set(_shared.get({}))
     try:
@@ -27,7 +37,7 @@ def sharing_tasks() -> Iterator[None]:
 
 
 def build_task(config: Config, catalog: Catalog) -> Task[Any]:
-    """Give the task of a run."""
+    """Return the task that ``config`` describes."""
     data_path = Path(config.data_path) if config.data_path else None
     seed = config.seed if "seed" in catalog.parameters("task", config.task.name) else None
     key = id(catalog.lookup("task", config.task.name)), repr(config.task), seed, data_path

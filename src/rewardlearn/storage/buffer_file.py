@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 class BufferWriter:
-    """Serialises buffers, and on later calls only those that have changed.
+    """Serialises buffers. It remembers each line, so later calls redo only changed buffers.
 
     Args:
         task: If given, each context and trajectory is also written as text, for people.

@@ -1,4 +1,4 @@
-"""``details.json``: what a report shows of a run, so that it needs neither the data nor torch."""
+"""``details.json``: what a report shows of a run, saved so that it needs no data or model."""
 
 from itertools import accumulate
 
@@ -42,7 +42,7 @@ class PredictionText(Record):
 
 
 class Details(StoredRecord):
-    """The whole file.
+    """The contents of ``details.json``.
 
     Attributes:
         buffer_sizes: How many training buffers have 0, 1, 2, ... successes.
@@ -55,6 +55,6 @@ class Details(StoredRecord):
     predictions: list[PredictionText]
 
     def shares_with_at_least(self) -> list[float]:
-        """Give the share of training buffers with at least 1, 2, ... successes, down to zero."""
+        """Return the share of training buffers with at least k successes, for k = 1, 2, ..."""
         sizes = self.buffer_sizes
         return [(sum(sizes) - fewer) / max(sum(sizes), 1) for fewer in accumulate(sizes)]

@@ -1,10 +1,10 @@
-"""``probes.json`` and ``ablation.json``: what was found out about a run, for reports to show."""
+"""``probes.json`` and ``ablation.json``: the findings of the ``probe`` command."""
 
 from rewardlearn.storage.records import Record, StoredRecord
 
 
 class Share(Record):
-    """The ``count`` of a probe's ``total`` cases that are what its ``meaning`` says."""
+    """One probe's result: ``count`` of ``total`` cases passed, and what passing means."""
 
     meaning: str
     count: int
@@ -12,7 +12,7 @@ class Share(Record):
 
     @property
     def share(self) -> float:
-        """From 0 to 1."""
+        """The share of cases that passed, from 0 to 1."""
         return self.count / max(self.total, 1)
 
 
@@ -35,7 +35,7 @@ class Effect(Record):
 
 
 class Ablation(StoredRecord):
-    """The ``effects`` on a ``metric``, largest first, and its ``mean`` over the ``trials``."""
+    """Each feature's effect on a ``metric``, largest first, and the mean over all ``trials``."""
 
     metric: str
     mean: float

@@ -1,4 +1,4 @@
-"""The run folder: what lies in it, and which configs may continue it."""
+"""The files in a run folder, and the checks on starting or continuing a run there."""
 
 import csv
 import io
@@ -56,7 +56,7 @@ class RunFolder:
 
     @property
     def details(self) -> Path:
-        """What a report shows beyond the figures."""
+        """The ranked buffers and the predictions that a report shows."""
         return self.path / "details.json"
 
     @property
@@ -76,7 +76,7 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
-        """The folder of the best policy in other software's format, if it has one."""
+        """The folder where a policy saves itself for other software, such as transformers."""
         return self.path / "model"
 
     @property
@@ -94,7 +94,7 @@ class RunFolder:
         return self.config.is_file() and self.config.read_bytes().startswith(_HEADING.encode())
 
     def files(self) -> list[Path]:
-        """List all that may be written."""
+        """List every path that a run may write."""
         texts = [self.config, self.metrics, self.summary, self.unsolved, self.details]
         return [*texts, self.probes, self.ablation, self.results, self.best, self.last, self.model]
 
@@ -157,7 +157,7 @@ class RunFolder:
 
 
 def default_run_dir(config: Config) -> Path:
-    """Name a folder under ``runs/``: a new one, or under SLURM the one that a requeue finds."""
+    """Name a new folder under ``runs/``. A SLURM job gets the same name when it is requeued."""
     task, method = (part.name.split(":")[-1].split()[0] for part in (config.task, config.method))
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # jobs may start together
     if job := os.environ.get("SLURM_JOB_ID"):

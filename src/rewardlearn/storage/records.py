@@ -12,13 +12,13 @@ from rewardlearn.files.jsonl import json_line
 
 
 class Record(BaseModel):
-    """A part of such a file."""
+    """A nested object within such a file."""
 
     model_config = ConfigDict(frozen=True)
 
 
 class StoredRecord(Record):
-    """A whole file."""
+    """The top-level object of such a file."""
 
     format: int = Field(default=1, le=1)
 
@@ -28,7 +28,7 @@ class StoredRecord(Record):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Load the file, refusing by name one that is damaged or too new."""
+        """Load the file. If it is damaged or too new, raise an `InputError` that names it."""
         try:
             return cls.model_validate(json.loads(path.read_bytes()))
         except OSError as error:

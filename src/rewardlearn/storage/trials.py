@@ -1,4 +1,4 @@
-"""The trials of a search, each in a file of its own from the moment that it ends."""
+"""The trials of a search. Each is saved in a file of its own as soon as it ends."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Features of a sequence's turns and repetition: what the verifier leaves open."""
+"""Features of a sequence's turns and repetition, which the verifier does not check."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise, product
@@ -14,11 +14,12 @@ _MULTIPLES = list(product(("twice", "thrice", "opposite", "around"), (2, 3, 4)))
 
 
 class ShapeFeatures(FeatureSet[Command]):
-    """How a sequence's turns, order and repetition go with the words of its command.
+    """Features that relate a sequence's turns, order and repetition to its command's words.
 
-    They know which word names which action, and that ``and`` and ``after`` separate clauses. What
-    those two mean, and ``twice``, ``thrice``, ``opposite`` and ``around``, is left to the weights:
-    each is paired with both orders, or with multiples of 2, 3 and 4 of its clause's turns.
+    They know which word names which action, and that ``and`` and ``after`` separate clauses. The
+    reward must learn the rest. ``and`` and ``after`` each have a feature for both orders of the
+    clauses. ``twice``, ``thrice``, ``opposite`` and ``around`` each have features that say whether
+    their clause's turns come in multiples of 2, 3 and 4.
     """
 
     names = (

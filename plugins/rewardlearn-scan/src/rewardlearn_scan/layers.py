@@ -32,7 +32,7 @@ class GRUGate(nn.Module):
 
 
 class GatedLayer(nn.Module):
-    """Attention, then a feed-forward net. Each is normalised before, rectified after and gated."""
+    """Attention, then a feed-forward net. Each has a norm before it, and a ReLU and gate after."""
 
     def __init__(self, width: int, heads: int, gate_bias: float) -> None:
         super().__init__()

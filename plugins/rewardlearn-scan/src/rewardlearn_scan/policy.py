@@ -73,7 +73,7 @@ class _Memory:
         return self._attend(queries[:, :, None])[:, :, 0]
 
     def keep(self, rows: Tensor) -> None:
-        """Go on with these rows, of which any may repeat."""
+        """Keep only the memory of these rows. A row may be listed more than once."""
         self._visible, *self._past = (t.index_select(0, rows) for t in (self._visible, *self._past))
 
     def _attend(self, queries: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ _Step = tuple[int, int]
 
 
 class GatedTransformerPolicy(Policy[Command]):
-    """One stack of GTrXL layers, in which a command's words are the memory of its actions.
+    """One stack of GTrXL layers that reads a command's words and then writes its actions.
 
     Words see one another. An action sees the words and the actions before it.
 

@@ -18,7 +18,7 @@ _UNITS = [(LEFT,), (RIGHT,), *((*turns, move) for turns, move in product(_TURNS,
 
 
 def sequences_with(wanted: Outcome) -> Sequence[Actions]:
-    """List the sequences that come to an outcome, shortest first."""
+    """List the sequences that produce an outcome, shortest first."""
     return _by_counts().get(wanted.counts, {}).get(wanted, ())
 
 

@@ -130,7 +130,7 @@ class ScanTask(Task[Command]):
         return self._golds.get(context.id)
 
     def probes(self, contexts: Sequence[Command], predict: Predictor) -> Iterator[Probe]:
-        """Add a third clause to commands of two, which no split of SCAN does."""
+        """Test on commands of three clauses. No split of SCAN has more than two."""
         pairs = [each for each in contexts if "and" in each.words]
         distinct = {each.words: each for each in self.contexts("train")}.values()
         clauses = [each for each in distinct if not {"and", "after"} & {*each.words}]

@@ -24,7 +24,7 @@ _FIELDS = [END + 1, *[MAX_ACTIONS + 1] * (len(ACTIONS) + len(PERIODS))]
 
 
 class Prefix(NamedTuple):
-    """What a token is told of the actions before it. Counting is hard to learn, so it is given.
+    """The counts that a token is given of the actions before it, since counting is hard to learn.
 
     Attributes:
         actions: The actions so far.

@@ -1,4 +1,4 @@
-"""Commands, actions, and the little that the verifier sees of them."""
+"""Commands, actions, and the outcome that the verifier sees."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The maze's features: which counts of words equal which counts of moves (appendix A.6.1)."""
+"""The maze's features, which compare counts of words with counts of moves (appendix A.6.1)."""
 
 from collections.abc import Sequence
 from itertools import pairwise, product

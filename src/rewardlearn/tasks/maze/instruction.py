@@ -1,4 +1,4 @@
-"""All that the agent sees of a maze."""
+"""The instruction, which is all that the agent sees of a maze."""
 
 from dataclasses import dataclass
 

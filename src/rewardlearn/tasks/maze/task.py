@@ -29,7 +29,7 @@ class _Episode:
 
 
 class MazeTask(Task[Instruction]):
-    """Reach the goal of an unseen maze, given a safe walk in words and in reverse.
+    """Reach the goal of an unseen maze by following an instruction, which is given in reverse.
 
     Args:
         seed: Draws the mazes.
@@ -174,7 +174,7 @@ class MazeTask(Task[Instruction]):
     def failures(
         self, context: Instruction, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory]:
-        """Borrow whole walks from other training mazes: they look like successes, and miss."""
+        """Return walks of other training mazes, which look like successes but miss this goal."""
         maze, others = self._episodes[context.id].maze, self.contexts("train")
         borrowed = (
             rng.choice(self._episodes[rng.choice(others).id].walks) for _ in range(4 * count)

@@ -42,7 +42,7 @@ class Maze:
         return tuple(moves), cell
 
     def sparing_only(self, walk: Walk) -> "Maze":
-        """Put a trap in every cell that a safe ``walk`` does not visit."""
+        """Return this maze with a trap in every cell that the safe ``walk`` does not visit."""
         visited = accumulate(walk, lambda cell, move: self._exits[cell][move], initial=self.start)
         return replace(self, traps=self.traps | self._exits.keys() - set(visited))
 

@@ -1,4 +1,4 @@
-"""Words that call for an operator. They guide search and give features, never decoding."""
+"""Cue words, such as "highest", that suggest an operator. Search and features use them."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -24,7 +24,7 @@ class Cues:
         return operator in self._listed
 
     def positions(self, tokens: Sequence[str]) -> dict[str, list[int]]:
-        """Find where each operator is called for. A two-word cue hides the words in it."""
+        """Find each operator's cue words. The words of a two-word cue do not also count alone."""
         found: dict[str, list[int]] = {}
         taken = -1
         for i, (token, following) in enumerate(pairwise([*tokens, ""])):

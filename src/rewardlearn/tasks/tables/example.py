@@ -1,4 +1,4 @@
-"""A line of a data set, before its answer and its gold program are split from its question."""
+"""One line of a data set: a question together with its answer and its gold program."""
 
 import hashlib
 from collections.abc import Sequence

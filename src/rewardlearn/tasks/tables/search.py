@@ -22,7 +22,7 @@ Path = tuple[int, ...]
 
 
 class Guide(ABC, Generic[NodeT]):
-    """What a grammar knows about finding one question's answer quickly.
+    """Heuristics that help the search find one question's answer quickly.
 
     Attributes:
         plausibility: A rough guess at how much the question asks for each candidate. It decides
@@ -35,7 +35,7 @@ class Guide(ABC, Generic[NodeT]):
 
     @abstractmethod
     def expand(self, node: NodeT) -> tuple[int, Iterator[tuple[int, NodeT]]]:
-        """Give the candidates that end here in the answer, and those worth going on with."""
+        """Return the next candidates that give the answer, and those that are worth extending."""
 
 
 class _Partial(NamedTuple):
@@ -46,7 +46,7 @@ class _Partial(NamedTuple):
 
 @dataclass(frozen=True)
 class Enumeration:
-    """Goes level by level, with the ``width`` most plausible programs. A wide one finds all."""
+    """Extends the ``width`` most plausible programs of each length by one more expression."""
 
     guide: Callable[[Question, Answer], Guide[Any]]
     width: int

@@ -1,4 +1,4 @@
-"""Search many questions: in parallel over tables, and only once for the same inputs."""
+"""Search many questions in parallel, and cache what was found."""
 
 import hashlib
 import multiprocessing
@@ -37,7 +37,7 @@ class _Job:
         return [self.method(self.questions[i], self.answers[i]) for i in chunk]
 
     def key(self) -> str:
-        """Digest all that the outcome depends on: the method, the data and the engine's code."""
+        """Hash all that the result depends on: the search, the data and the engine's code."""
         settings = [getattr(value, "__qualname__", value) for value in vars(self.method).values()]
         hashed = hashlib.sha256(f"{settings} {digest(self.questions, self.answers)}".encode())
         grammars = dict.fromkeys(question.grammar for question in self.questions)

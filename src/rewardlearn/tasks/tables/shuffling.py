@@ -1,4 +1,4 @@
-"""Change a table's layout and none of its facts, to see whether a program leans on the layout."""
+"""Shuffle a table's rows or columns, to test whether a program depends on their order."""
 
 import random
 from collections import Counter

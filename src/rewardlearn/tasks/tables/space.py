@@ -62,7 +62,7 @@ class ProgramSpace(ABC, Generic[StateT]):
         return True
 
     def outcomes(self, state: StateT) -> bytes:
-        """Give each candidate's outcome: what a policy may know of its result."""
+        """Return a byte for each candidate, which tells the policy what kind of result it gives."""
         return as_bytes(self.offered(state), len(self.candidates))
 
     def legal(self, state: StateT) -> int:

@@ -1,4 +1,4 @@
-"""What all tasks over tables share. Each adds its files, a grammar and a way to match answers."""
+"""The base class of table tasks. Each adds its files, a grammar and a way to match answers."""
 
 import random
 from abc import abstractmethod
@@ -37,7 +37,7 @@ MIN_WORD_TABLES = 3
 
 
 class Linker(Protocol):
-    """Ties questions to one table's cells and headers. It never sees an answer."""
+    """Finds the cells and headers of one table that a question mentions. It sees no answers."""
 
     def link(self, question_id: str, text: str) -> Question:
         """Find what ``text`` mentions."""
@@ -66,11 +66,11 @@ class TableTask(Task[Question]):
 
     @abstractmethod
     def linker(self, table: Table) -> Linker:
-        """Index a table. The questions that come from it carry the task's grammar."""
+        """Index a table, so that questions about it can be linked under this task's grammar."""
 
     @abstractmethod
     def verifier(self, answer: Answer) -> Callable[[Answer], bool]:
-        """Make the test of whether a program's result counts as ``answer``."""
+        """Return a function that says whether a program's result counts as ``answer``."""
 
     def contexts(self, split: str) -> Sequence[Question]:
         if split not in self._splits:
@@ -78,7 +78,7 @@ class TableTask(Task[Question]):
         return self._splits[split]
 
     def adopt(self, examples: Sequence[Example]) -> Sequence[Question]:
-        """Link each example's question to its table, and keep its answer and gold to ourselves."""
+        """Turn examples into contexts. Their answers and gold programs stay in the task."""
         by_table: dict[Table, list[Example]] = defaultdict(list)
         for example in examples:
             by_table[example.table].append(example)
@@ -170,7 +170,7 @@ class TableTask(Task[Question]):
         return list(found)
 
     def gold(self, context: Question) -> Trajectory | None:
-        """Give the gold program with its filters, whose order is free, in the grammar's order."""
+        """Return the gold program, with its filters in the order that the grammar requires."""
         if (gold := self._sources[context].gold) is None:
             return None
         positions = context.space.positions()
@@ -199,7 +199,7 @@ class TableTask(Task[Question]):
         yield Probe("moved_by_row_order", meaning, moved)
 
     def vocabulary(self) -> Sequence[str]:
-        """List the words that recur, and in several tables: the others would be learnt by heart."""
+        """List the words that recur across tables. The policy would only memorise rarer ones."""
         by_table: dict[Table, list[str]] = {}
         for question in self.contexts("train"):
             if question.table not in by_table:

@@ -27,7 +27,7 @@ _MONTHS_BY_ABBREVIATION = {name[:3]: name for name in MONTHS} | {"sept": "septem
 
 
 def fold(text: str) -> str:
-    """Drop the differences that a question does not keep: case, accents, kinds of dash or quote."""
+    """Normalise case, accents, dashes and quotes, so that a question can match a cell."""
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", text.translate(_PUNCTUATION))
         text = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
@@ -51,7 +51,7 @@ def tokenize(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def stem(token: str) -> str:
-    """Cut a word down until ``scores`` meets ``scored``, and ``producer`` ``produced``."""
+    """Shorten a word so that its forms match, such as ``scores`` and ``scored``."""
     if not token.isalpha():
         return token
     for suffix in ("ies", "ing", "es", "ed", "s", "e", "y"):
@@ -72,7 +72,7 @@ def _word(token: str) -> str:
 
 
 def word_positions(tokens: Sequence[str]) -> dict[int, str]:
-    """Keep the tokens that tell cells apart, by position, without plurals or ordinal endings."""
+    """Map positions to the tokens that identify a cell, without plural or ordinal endings."""
     return {
         i: _word(token)
         for i, token in enumerate(tokens)
@@ -82,7 +82,7 @@ def word_positions(tokens: Sequence[str]) -> dict[int, str]:
 
 
 def phrase(text: str) -> tuple[str, ...]:
-    """Give the words by which a cell is found: ``The 1st Games`` has ``the 1 game``."""
+    """Return the words that a cell is matched by: ``The 1st Games`` gives ``the 1 game``."""
     return tuple(word_positions(tokenize(text)).values())
 
 
@@ -92,7 +92,7 @@ def is_content_word(token: str) -> bool:
 
 
 def read_number(text: str) -> float | None:
-    """Read ``text`` as a number, thousands separators and all; else take its first number."""
+    """Read all of ``text`` as a number if possible, and otherwise take its first number."""
     found = _NUMBER.fullmatch(text.strip().replace(",", "")) or _FIRST_NUMBER.search(text)
     return number if found and math.isfinite(number := float(found[0])) else None
 

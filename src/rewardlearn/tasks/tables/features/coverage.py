@@ -1,4 +1,4 @@
-"""How much a program uses of what its question offers."""
+"""Features that measure how many of a question's entities and columns a program uses."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""What programs are made of, and what they evaluate to."""
+"""The types of a program, its steps and its answer."""
 
 from typing import NamedTuple
 

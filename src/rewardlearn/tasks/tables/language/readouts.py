@@ -61,7 +61,7 @@ def _as_number(cell: Value) -> float:
 
 
 def by_frequency(choose: Callable[..., int]) -> Readout:
-    """List the values whose frequency is the one that ``choose`` picks, ties and all."""
+    """List the values with the frequency that ``choose`` picks, such as the highest."""
 
     def read(table: Table, expression: Expression, rows: Rows) -> Answer:
         keys = cells_in(cells_of(table, expression), rows)
@@ -95,7 +95,7 @@ def best_column(choose: Callable[..., float]) -> Readout:
 
 
 def series(table: Table) -> list[Column]:
-    """List the columns of numbers that stand side by side for one quantity, or none."""
+    """List the adjacent numeric columns that hold one quantity, such as sales by month."""
     columns = [
         column
         for column in table.columns[1:]

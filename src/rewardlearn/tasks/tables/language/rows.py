@@ -69,7 +69,7 @@ class RankIndex:
         return rows
 
     def around(self, tied: Rows) -> tuple[Rows, Rows, Rows]:
-        """Split the column into the rows below, level with and above the value of ``tied``."""
+        """Split the rows into those below, equal to and above the value of the rows ``tied``."""
         below, level, above = 0, self.present if tied else 0, 0
         for plane in self._planes:
             if tied & plane:

@@ -1,4 +1,4 @@
-"""The operators that give rows. Each is bound to a table first, so that search can reuse it."""
+"""The operators that select rows. Each is first bound to a table, so that search can reuse it."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -47,7 +47,7 @@ def _dates_pass(test: Callable[[Any, Any], bool], cell: Any, value: Any) -> bool
 
 
 def in_decade(cell: float, value: float) -> bool:
-    """Say whether a year is in "the 1980s"; "the 1900s" are a century."""
+    """Say whether a year is in a decade such as "the 1980s". "The 1900s" means a century."""
     return value <= cell < value + (100 if value % 100 == 0 and value < 2000 else 10)
 
 
@@ -68,7 +68,7 @@ def negated(binder: Binder) -> Binder:
 
 
 def relative(side: int) -> Binder:
-    """Take the other rows whose cell is below (0), level with (1) or above (2) these rows'."""
+    """Select the other rows whose cell is below (0), equal to (1) or above (2) these rows'."""
 
     def bind(table: Table, expression: Expression) -> Selection:
         index = index_of(table, expression)
@@ -92,7 +92,7 @@ def top(table: Table, expression: Expression) -> Selection:
 
 
 def positional(move: Callable[[Rows], Rows]) -> Binder:
-    """Go from some rows to others by their place in the table alone."""
+    """Select rows by their position relative to the given rows, such as the next one."""
     return lambda table, _: lambda rows: move(rows) & table.all_rows if rows else 0
 
 

@@ -64,7 +64,7 @@ def _entry(line: int, record: Mapping[str, Any]) -> Entry:
         raise InputError("the key 'question' is missing")
     check_question(question)
     if not table:
-        raise InputError("the table is not named")
+        raise InputError("the table is not named; give its path under 'table'")
     if split and split.lower() not in _SPLITS:
         raise unknown("split", split, set(_SPLITS.values()))
     answer = _answer(record.get("answer"))

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def assign_splits(entries: Sequence[Entry], label: str) -> list[str]:
-    """Keep the file's splits. What it does not give is held out, the same way under any seed."""
+    """Use the file's own splits, and hold out any that it lacks. The seed has no effect."""
     given = [entry.split for entry in entries]
     if any(given) and None in given:
         line = entries[given.index(None)].line

@@ -29,10 +29,10 @@ class OwnTablesTask(RawTableTask):
     Args:
         data_path: The file of questions, with the columns ``question``, ``table``, ``answer`` and
             optionally ``split``. A table's path is relative to this file.
-        decimal: How to read ``1.234`` where a table does not tell.
-        dates: How to read ``01/02/2024`` where a table does not tell.
-        search_width: The partial programs that search keeps at each length.
-        search_keep: The successes that it keeps for each question.
+        decimal: How to read ``1.234`` if the table's other cells do not settle it.
+        dates: How to read ``01/02/2024`` if the table's other cells do not settle it.
+        search_width: How many partial programs of each length the search keeps.
+        search_keep: How many successes it keeps for each question.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {

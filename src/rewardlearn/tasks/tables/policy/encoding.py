@@ -78,7 +78,7 @@ class QuestionBatch:
 def encode_question(
     question: Question, symbols: Sequence[Symbol], word_ids: Mapping[str, int]
 ) -> EncodedQuestion:
-    """Encode one question. It depends on no parameters, so it can be kept."""
+    """Encode one question. The result does not depend on the weights, so it can be cached."""
     tokens, columns = question.tokens, question.table.columns
     relations = np.zeros((len(columns), len(tokens)), np.uint8)
     for column, positions in enumerate(question.column_words):
@@ -106,7 +106,7 @@ def _word_id(token: str, word_ids: Mapping[str, int]) -> int:
 
 
 def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> QuestionBatch:
-    """Batch encoded questions on the device of ``like``, with its type for the real numbers."""
+    """Batch encoded questions, using the device and the floating-point type of ``like``."""
     relations = _pad([question.relations for question in questions])
     _, columns, tokens = relations.shape
     counts = np.array([len(question.symbols) for question in questions])

@@ -1,4 +1,4 @@
-"""What the network is told about each token and each column, beside their words."""
+"""The extra inputs that describe each token and each column to the network."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -85,7 +85,7 @@ _by_table: WeakKeyDictionary[Table, list[list[float]]] = WeakKeyDictionary()
 
 
 def token_facts(question: Question) -> NDArray[np.bool_]:
-    """Return ``[tokens, TOKEN_FACTS]``. An ending says something of a word that is not known."""
+    """Return ``[tokens, TOKEN_FACTS]``. These include word endings, which help on new words."""
     facts, at = np.zeros((len(question.tokens), TOKEN_FACTS), np.bool_), _TOKEN_FACTS
     for ending in _ENDINGS:
         facts[:, at[ending]] = [token.endswith(ending) for token in question.tokens]

@@ -42,7 +42,7 @@ class Reading:
         return chosen
 
     def attend(self, queries: Tensor, choices: Choices) -> Tensor:
-        """Give each of ``[M, H]`` queries its attention's view of its own question."""
+        """For each of ``[M, H]`` queries, attend over the tokens of its own question."""
         grid = queries.new_zeros(len(self.tokens) * max(choices.counts), queries.shape[1])
         grid = grid.index_add_(0, choices.slot, queries).unflatten(0, (len(self.tokens), -1))
         attended = _attend(grid @ self.tokens.mT, self.tokens, self.padding)
@@ -68,7 +68,7 @@ def _attend(logits: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
 
 
 class Reader(nn.Module):
-    """Makes a vector for each token, from those each column, and from both each symbol."""
+    """Computes a vector for each token, then for each column, and from both for each symbol."""
 
     def __init__(
         self, words: int, embedding: int, hidden: int, layers: int, dropout: float

@@ -1,4 +1,4 @@
-"""How a decoder spells a program: as a path of symbols through an automaton."""
+"""Turn programs into the sequences of symbols that a decoder emits, and back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ class Spelling(ABC):
 
 
 class ExpressionSpelling(Spelling):
-    """A symbol is a whole expression."""
+    """A spelling in which each symbol is a whole expression."""
 
     def __init__(self, space: ProgramSpace[Any]) -> None:
         super().__init__(space)

@@ -25,7 +25,7 @@ class _State(NamedTuple):
 
 
 class TokenSpelling(Spelling):
-    """A token is legal if it goes on to some legal expression, as the interpreter would have it.
+    """A spelling by tokens. A token is legal if some legal expression continues with it.
 
     Attributes:
         symbols: What each token stands for.

@@ -31,7 +31,7 @@ def roots(spellings: Sequence[Spelling]) -> list[Node]:
 
 
 def child(spelling: Spelling, node: Node, parent: int, symbol: int) -> Node:
-    """Extend ``node``, which stands at ``parent`` in its level. A whole program has no state."""
+    """Extend ``node``, whose index in its level is ``parent``. A finished program has no state."""
     return Node(node.question, (*node.path, symbol), spelling.advance(node.state, symbol), parent)
 
 
@@ -104,7 +104,7 @@ class Edges:
 
     @classmethod
     def into(cls, nodes: Sequence[Node], above: Tensor) -> "Edges":
-        """Describe the way into ``nodes``, given the ``[parents, width]`` outcomes above them."""
+        """Describe how ``nodes`` were reached, given the ``[parents, width]`` outcomes."""
         flat = [number for node in nodes for number in (node.question, node.parent, node.path[-1])]
         question, parent, symbol = _tensor(flat, above.device).view(-1, 3).unbind(1)
         return cls(question, parent, symbol, above[parent, symbol])
@@ -133,7 +133,7 @@ class PrefixTree:
 
 @dataclass(frozen=True, slots=True)
 class Branches:
-    """One question's ``programs``, merged by their prefixes. It depends on no parameters.
+    """One question's ``programs``, merged by their prefixes. Weights do not affect this.
 
     Attributes:
         programs: The programs.

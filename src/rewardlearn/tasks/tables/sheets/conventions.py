@@ -1,4 +1,4 @@
-"""Give a table's numbers and dates one spelling, and refuse to guess where there are two readings.
+"""Rewrite a table's numbers and dates in one standard form, and refuse ambiguous ones.
 
 In a column of numbers, a cell becomes ``-1234.5``, without currency or percent signs but
 with any unit. In one of dates, it becomes ``2024-02-01``. The others stay as they are.
@@ -129,7 +129,7 @@ def _time(found: re.Match[str]) -> str:
 
 
 def standardise(sheet: Sheet, conventions: Conventions) -> tuple[Sheet, Conventions]:
-    """Respell the columns of numbers and of dates, and say which conventions the table has."""
+    """Rewrite the columns of numbers and of dates, and return the conventions that were found."""
     columns = [list(cells) for cells in zip(*sheet.rows, strict=True)]
     # Spreadsheets use semicolons where the comma is a decimal mark, but so do other programs.
     usual = None if sheet.separator == ";" else "point"
@@ -141,7 +141,7 @@ def standardise(sheet: Sheet, conventions: Conventions) -> tuple[Sheet, Conventi
 
 
 def respell_text(text: str, conventions: Conventions) -> str:
-    """Respell the numbers and dates in a question, as its table's were."""
+    """Rewrite the numbers and dates in a question in the same way as those of its table."""
 
     def respell(found: re.Match[str]) -> str:
         dates, numbers = date_readings(found[0]), number_readings(found[0])
@@ -168,7 +168,7 @@ _DATES = _Kind(date_readings, "dates", ("dmy", "mdy"))
 def _respell(
     sheet: Sheet, columns: Sequence[list[str]], kind: _Kind, chosen: str | None, usual: str | None
 ) -> str | None:
-    """A column goes by its own cells, then by the user's choice, then by the other columns."""
+    """Choose a column's convention by its own cells, else the user's choice, else other columns."""
     read = {i: found for i, cells in enumerate(columns) if (found := _read_column(cells, kind))}
     possible = {
         i: [name for name in kind.names if all(name in each for each in readings.values())]

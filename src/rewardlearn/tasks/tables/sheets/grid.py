@@ -1,4 +1,4 @@
-"""A file's cells as they stand, before a header is chosen, and the limits on their number."""
+"""The raw cells of a file, before a header is chosen, and the limits on a table's size."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,13 +13,13 @@ MAX_PREAMBLE = 30
 
 
 class Typed(str):
-    """A number or a date that a workbook stored as one, and so has no ambiguous spelling."""
+    """A cell that a workbook stored as a number or a date, so that it can be read only one way."""
 
     __slots__ = ()
 
 
 class Line(NamedTuple):
-    """The ``cells`` that start on line, or row, ``number``."""
+    """The ``cells`` of one row, and the ``number`` of the line on which it starts."""
 
     number: int
     cells: Sequence[str]

@@ -1,4 +1,4 @@
-"""Read a header and its rows from CSV, TSV or xlsx, as the text that stands there."""
+"""Read a header and its rows from a CSV, TSV or xlsx file, leaving each cell as text."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Sheet:
-    """A rectangle of text.
+    """A table whose cells are all text.
 
     Attributes:
         label: What to call it in messages.

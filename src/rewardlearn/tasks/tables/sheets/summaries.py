@@ -13,10 +13,11 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 def summary_rows(rows: Sequence[Row]) -> list[int]:
-    """List the totals and the statistics under them, in rows whose numbers have one spelling.
+    """List the rows that hold totals or statistics. Numbers must be in standard form already.
 
-    "Total" beside nothing but numbers is enough. "Total Recall", a "Total" with other text, or a
-    last row with no label must be borne out by a sum. "Average" must follow a total or be one.
+    A row labelled "Total" that otherwise holds only numbers is always listed. A row such as
+    "Total Recall", a "Total" with other text, or an unlabelled last row is listed only if it
+    equals a sum of other rows. An "Average" row must follow a total, or hold a true average.
     """
     found: list[int] = []
     width = len(rows[0]) if rows else 0

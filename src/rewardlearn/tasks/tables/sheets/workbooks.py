@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def workbook_lines(content: bytes, label: str, name: str | None) -> Iterator[Line]:
-    """Yield each row of the sheet called ``name``, or else of the first that shows anything."""
+    """Yield each row of the sheet called ``name``, or else of the first that is not empty."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:

@@ -31,7 +31,7 @@ _CUES = {
 
 
 class State(NamedTuple):
-    """What the conditions so far have left: ``legal`` candidates; and the tokens they ``used``."""
+    """The candidates that are still ``legal``, and the tokens that the conditions have ``used``."""
 
     legal: int
     used: int

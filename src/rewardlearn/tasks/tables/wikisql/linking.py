@@ -1,4 +1,4 @@
-"""Tie a question's words to a table's cells and headers. Nothing here reads an answer."""
+"""Find the cells and headers that a question mentions. Nothing here reads an answer."""
 
 import re
 import sys
@@ -37,7 +37,7 @@ class WikiSQLLinker:
         self._longest = max(map(len, self._texts), default=0)
 
     def link(self, question_id: str, text: str) -> Question:
-        """Find what ``text`` mentions. Of too many entities, the longest are kept."""
+        """Find what ``text`` mentions. If there are too many entities, keep the longest."""
         tokens = tuple(map(sys.intern, tokenize(text)))
         entities = [*self._cell_entities(tokens), *self._number_entities(text, tokens)]
         entities = sorted(entities, key=lambda entity: -entity.length)[:MAX_ENTITIES]

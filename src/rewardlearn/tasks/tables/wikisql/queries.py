@@ -47,7 +47,7 @@ def write_query(question: Question, program: Program) -> Record:
 
 
 def same_answer(first: Answer, second: Answer) -> bool:
-    """Compare answers in order. Numbers may differ by what the order of an addition can cause."""
+    """Compare answers item by item, allowing for the rounding errors of a sum."""
     if len(first) == len(second) == 1 and type(first[0]) is float and type(second[0]) is float:
         return math.isclose(first[0], second[0], rel_tol=1e-12)
     return first == second
@@ -67,7 +67,7 @@ def _value(value: Any, column: Column) -> Value:
     if column.kind == "text":
         return str(value).lower()
     if (number := read_number(str(value))) is None:
-        raise InputError(f"the column {column.name!r} holds numbers, and {value!r} is none")
+        raise InputError(f"the column {column.name!r} holds numbers, and {value!r} is not a number")
     return number
 
 

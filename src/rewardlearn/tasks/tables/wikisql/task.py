@@ -49,8 +49,8 @@ class WikiSQLTask(TableTask):
     Args:
         data_path: A folder or an archive in the official layout. Without one, the data is
             downloaded to the user's cache.
-        search_width: The partial programs that search keeps at each length.
-        search_keep: The successes that it keeps for each question.
+        search_width: How many partial programs of each length the search keeps.
+        search_keep: How many successes it keeps for each question.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {

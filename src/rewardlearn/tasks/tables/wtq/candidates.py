@@ -23,7 +23,7 @@ _ALONE = ("first", "last", "next", "previous", "before", "after", "union", "coun
 
 @dataclass(frozen=True)
 class Bound:
-    """Candidates, and for each that gives rows, its function from rows to rows."""
+    """A list of candidates. Each one that selects rows comes with the function that does so."""
 
     candidates: Sequence[Candidate]
     functions: Sequence[Any]
@@ -33,7 +33,7 @@ _by_table: WeakKeyDictionary[Table, Bound] = WeakKeyDictionary()
 
 
 def table_candidates(table: Table) -> Bound:
-    """List those that take no value. All questions about a table share them."""
+    """List the candidates that take no value. All questions about a table share them."""
     if table not in _by_table:
         expressions = [Expression(name) for name in _ALONE]
         if series(table):
@@ -47,7 +47,7 @@ def table_candidates(table: Table) -> Bound:
 
 
 def question_candidates(question: Question) -> Bound:
-    """List those that take a value from the question, in the question's order."""
+    """List the candidates that take a value from the question, in the question's order."""
     table, candidates, functions, seen = question.table, [], [], set()
     for entity in question.entities:
         for expression in _uses_of_entity(question, entity):

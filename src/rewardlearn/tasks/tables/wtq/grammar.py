@@ -47,7 +47,7 @@ _FOLLOWERS = {
 
 
 class Outcome(IntEnum):
-    """What a candidate would give."""
+    """The kind of result that a candidate would give."""
 
     ILLEGAL, NO_ROW, ONE_ROW, TWO_ROWS, FEW_ROWS, MOST_ROWS, ALL_BUT_ONE = range(7)
     ONE_VALUE, GIVEN_VALUE, REPEATED_VALUE, TWO_VALUES, MANY_VALUES, COUNT_OF_ONE, OTHER = range(
@@ -59,7 +59,7 @@ _SAME_COLUMN, _USED_COLUMN, _UNUSED_ENTITY = OUTCOME_KINDS, 2 * OUTCOME_KINDS, 4
 
 
 class State(NamedTuple):
-    """Where a partial program stands.
+    """The state of a partial program.
 
     Attributes:
         rows: Its latest result.
@@ -144,7 +144,7 @@ class WTQSpace(ProgramSpace[State]):
         return offered
 
     def select(self, state: State, choice: int) -> Rows:
-        """Return the rows that a candidate which is not final gives."""
+        """Return the rows that a candidate selects. It must not be one that ends the program."""
         family, function = self.families[choice], self.functions[choice]
         if family == "union":
             return state.held | state.rows

@@ -1,4 +1,4 @@
-"""Tie a question to a table of raw text: its cells, numbers, dates and headers."""
+"""Find the cells, numbers, dates and headers of a raw table that a question mentions."""
 
 import sys
 from bisect import bisect_left, bisect_right
@@ -34,7 +34,7 @@ class WTQLinker:
         self._dated = tuple(i for i, column in enumerate(table.columns) if "date" in column.views)
 
     def link(self, question_id: str, text: str) -> Question:
-        """Find what ``text`` mentions. Of too many entities, the closest and longest are kept."""
+        """Find what ``text`` mentions. If there are too many entities, keep the best matches."""
         folded = fold(text)
         spans = token_spans(folded)
         tokens = tuple(sys.intern(folded[start:end]) for start, end in spans)

@@ -53,7 +53,7 @@ class Item:
 
     @property
     def key(self) -> object:
-        """What makes two items of one answer duplicates."""
+        """The value by which duplicate items of one answer are recognised."""
         return self.date or (self.text if self.number is None else self.number)
 
     def matches(self, predicted: "Item") -> bool:
@@ -110,7 +110,7 @@ def _date(text: str) -> Date | None:
 
 
 def canonical_spelling(text: str) -> str | None:
-    """Spell a target as a number or a date, if it is no more than one, with a unit at most."""
+    """Rewrite a target as a number or a date, if it is just one, with at most a unit."""
     folded = plain(text)
     date = next(find_dates(folded), None)
     if date and (date.start, date.end) == (0, len(folded)):

@@ -42,7 +42,9 @@ def _records(file: DataFile, required: Sequence[str]) -> Iterator[tuple[int, dic
     header = [name.strip() for name in next(lines, (0, []))[1]]
     for name in required:
         if name not in header:
-            raise InputError(f"{file}: the first line must name the column {name!r}, among tabs")
+            raise InputError(
+                f"{file}: the first line must have the column {name!r}, separated by tabs"
+            )
     for number, fields in lines:
         if len(fields) != len(header):
             raise InputError(

@@ -56,8 +56,8 @@ class WTQTask(RawTableTask):
         data_path: A folder or an archive in the official layout. Without one, the data is
             downloaded to the user's cache.
         split: Which of the five official divisions into ``train`` and ``val`` to use.
-        search_width: The partial programs that search keeps at each length.
-        search_keep: The successes that it keeps for each question.
+        search_width: How many partial programs of each length the search keeps.
+        search_keep: How many successes it keeps for each question.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -115,12 +115,12 @@ class WTQTask(RawTableTask):
         return examples
 
     def targets(self, answer: Answer) -> Sequence[Item]:
-        """Type each item as the tagged file does; without one, by our own reading."""
+        """Read an answer's items, with the types that the tagged file gives, or else our own."""
         pairs = (str(item).partition(_CANONICAL) for item in answer)
         return [read_item(text, given or canonical_spelling(text)) for text, _, given in pairs]
 
     def probes(self, contexts: Sequence[Question], predict: Predictor) -> Iterator[Probe]:
-        """Also compare with SQUALL's queries, on ``val``: it has none for ``test``."""
+        """Add a comparison with SQUALL's queries. It uses ``val``, since ``test`` has none."""
         yield from super().probes(contexts, predict)
         file = self._dataset.near(self._questions("test"), f"../reference/{_SQUALL}")
         if not file.path.is_file():
@@ -138,7 +138,7 @@ class WTQTask(RawTableTask):
         yield Probe("spurious_estimate", meaning, verdicts)
 
     def read_questions(self, path: Path) -> Sequence[Question]:
-        """Look for each table relative to the file, and else in the data set."""
+        """Read questions. Each table is looked for beside the file, and then in the data set."""
         return self.adopt(read_examples(DataFile(path), lambda at: self._table(at, path.parent)))
 
     def format_prediction(self, context: Question, trajectory: Trajectory | None) -> str:
