@@ -27,7 +27,7 @@ from rewardlearn import PositionwisePolicy
 from rewardlearn.core.learning.kernels import twice_differentiable
 from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm, take_step
 from rewardlearn.core.seeding import seeded
-from rewardlearn.launch.cluster import Place
+from rewardlearn.launch.cluster import RankInfo
 from rewardlearn.pipeline import plan
 from rewardlearn.runs.opening import opened
 from rewardlearn.runs.run import Run
@@ -166,7 +166,7 @@ def compare(title: str, settings: dict[str, Any]) -> None:
     catalog = Catalog()
     fixed = {"meta": {"every": 1}, "reward": {"init": 0.1}, "exploration": {"grow": False}}
     config = plan(settings | fixed, catalog)
-    with opened(config, catalog, Place(config.trainer)) as run:
+    with opened(config, catalog, RankInfo(config.trainer)) as run:
         modules = variants(run)
         steps = list(BufferDataModule(run, ROUNDS + WARM_UP).train_dataloader())
         seconds: dict[str, list[float]] = {name: [] for name in modules}

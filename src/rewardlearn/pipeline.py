@@ -16,20 +16,20 @@ from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import folder_writer, write_atomically
 from rewardlearn.inference.trained import TrainedRun, open_run
-from rewardlearn.launch.cluster import Place, check_devices, find_place
+from rewardlearn.launch.cluster import RankInfo, check_devices, find_rank
 from rewardlearn.launch.interruptions import stopping_on_signals
 from rewardlearn.launch.supervisor import supervise
+from rewardlearn.runs.continuing import resolve_for_run_dir
 from rewardlearn.runs.opening import opened
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage, build_stages
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
 from rewardlearn.settings.recipes import reward_optimizer_of
-from rewardlearn.settings.settings import resolve
-from rewardlearn.stages.wandb_tracker import tracking_with_wandb
+from rewardlearn.stages.addons import build_addons, split_objects
 from rewardlearn.storage.buffer_file import BufferWriter
 from rewardlearn.storage.checkpoint import Checkpoint
-from rewardlearn.storage.tracking import Tracker
+from rewardlearn.storage.tracking import Addons, Tracker
 
 Work = Callable[[Run, list[Stage]], None]
 
@@ -42,14 +42,17 @@ def train(**settings: Any) -> TrainedRun:
     Args:
         **settings: The keys of the command line, with a mapping for each dotted group. A part
             (``task``, ``policy``, ``objective``, ``reward``, an item of ``features``) may be a
-            name, a class, an instance, or a mapping of ``name`` and arguments.
+            name, a class, an instance, or a mapping of ``name`` and arguments. ``callbacks``,
+            ``loggers`` and ``profiler`` also take Lightning's objects.
 
     Returns:
         The best checkpoint, with the run's ``results`` and ``summary``.
 
     Example:
-        >>> run = train(task={"name": "maze", "traps": 10}, method="merl", optimizer={"lr": 0.005})
-        >>> accuracy = run.results["test"]["accuracy"]
+        >>> maze = {"name": "maze", "train": 4, "val": 2, "test": 2}
+        >>> run = train(task=maze, method="mml", steps=3, optimizer={"lr": 0.005})
+        >>> run.results["best_step"]
+        3
     """
     catalog = Catalog()
     run = _carry_out(_train, settings, catalog)
@@ -66,14 +69,18 @@ def explore(**settings: Any) -> Path:
 
     Returns:
         The file, which `train` takes as ``buffers``.
+
+    Example:
+        >>> explore(task={"name": "maze", "train": 4, "val": 2, "test": 2}, method="mml").name
+        'buffers.jsonl'
     """
     run = _carry_out(_explore, settings, Catalog())
     return (run if isinstance(run, Path) else run.folder.path) / "buffers.jsonl"
 
 
 def plan(settings: Mapping[str, Any], catalog: Catalog) -> Config:
-    """Resolve ``settings``, refusing all that can be refused without data."""
-    config = resolve(settings, catalog)
+    """Resolve ``settings`` into a config, and make every check that needs no data."""
+    config = resolve_for_run_dir(settings, catalog)
     build_stages(config, catalog)
     reward_optimizer_of(config, catalog, LinearReward([]), config.meta.lr, config.steps)
     return config
@@ -81,19 +88,24 @@ def plan(settings: Mapping[str, Any], catalog: Catalog) -> Config:
 
 def _carry_out(work: Work, settings: Mapping[str, Any], catalog: Catalog) -> Run | Path:
     """Do ``work`` here and return the run, or have new processes do it and return its folder."""
+    settings, addons = split_objects(settings)
     config = plan(settings, catalog)
-    place = find_place(config.trainer)
-    check_devices(place.trainer)
-    config = config.model_copy(update={"trainer": place.trainer})
+    build_addons(config, addons, Path())  # a mistake in one should not wait for the data
+    rank_info = find_rank(config.trainer)
+    check_devices(rank_info.trainer)
+    config = config.model_copy(update={"trainer": rank_info.trainer})
     with stopping_on_signals():
-        if place.device is None:
-            return supervise(partial(_as_child, work, config, catalog), place)
-        return _as_rank(work, config, catalog, place)
+        if rank_info.device is None:
+            return supervise(partial(_as_child, work, config, catalog, addons), rank_info)
+        return _as_rank(work, config, catalog, addons, rank_info)
 
 
-def _as_rank(work: Work, config: Config, catalog: Catalog, place: Place) -> Run:
+def _as_rank(
+    work: Work, config: Config, catalog: Catalog, addons: Addons, rank_info: RankInfo
+) -> Run:
     stages = build_stages(config, catalog)
-    with opened(config, catalog, place) as run:
+    with opened(config, catalog, rank_info) as run:
+        run.addons = addons
         for stage in stages:
             stage.check_run(run)
         work(run, stages)
@@ -101,8 +113,10 @@ def _as_rank(work: Work, config: Config, catalog: Catalog, place: Place) -> Run:
     return run
 
 
-def _as_child(work: Work, config: Config, catalog: Catalog, place: Place) -> Path:
-    return _as_rank(work, config, catalog, place).folder.path
+def _as_child(
+    work: Work, config: Config, catalog: Catalog, addons: Addons, rank_info: RankInfo
+) -> Path:
+    return _as_rank(work, config, catalog, addons, rank_info).folder.path
 
 
 def _train(run: Run, stages: list[Stage]) -> None:
@@ -130,6 +144,8 @@ def _explore(run: Run, stages: list[Stage]) -> None:
 
 def _tracking(run: Run) -> AbstractContextManager[Tracker]:
     if run.config.logger.name == "wandb" and run.ranks.is_first:
+        from rewardlearn.stages.wandb_tracker import tracking_with_wandb  # it imports Lightning
+
         return tracking_with_wandb(run.config, run.folder)
     return nullcontext(Tracker())
 
@@ -137,7 +153,7 @@ def _tracking(run: Run) -> AbstractContextManager[Tracker]:
 def _run_stages(run: Run, stages: list[Stage]) -> None:
     if run.ranks.is_first:
         run.folder.write_config(run.config)
-        if run.folder.results.exists():  # the run goes on, so what was found of it will not hold
+        if run.folder.results.exists():  # training goes on, so these findings will be out of date
             run.folder.probes.unlink(missing_ok=True)
             if run.config.meta.enabled:
                 run.folder.ablation.unlink(missing_ok=True)

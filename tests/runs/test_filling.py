@@ -10,7 +10,7 @@ from tests.toy import TINY_MAZE, SumTask, Target
     ("methods", "message"),
     [
         ({"search": lambda _, contexts: [[(0, 0)]] * len(contexts)}, "verify rejects"),
-        ({"search": lambda _, contexts: [[[1, 0]]] * len(contexts)}, "is no tuple"),
+        ({"search": lambda _, contexts: [[[1, 0]]] * len(contexts)}, "is not a tuple"),
         ({"search": lambda _, contexts: []}, "one list for each context"),
         ({"gold": lambda _, context: [1, 0]}, "gold must give a tuple"),
         ({"contexts": lambda _, split: [Target(1, 1)]}, "id must be a string"),

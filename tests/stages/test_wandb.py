@@ -55,7 +55,8 @@ def items(entries):
 def test_one_run_holds_every_stage_trial_and_result(tmp_path):
     search = {"trials": 2, "steps": 1, "seeds": 0}
     run = rewardlearn.train(
-        task=TINY_MAZE, steps=2, logger="wandb", run_dir="run", evaluation={"every": 1},
+        task=TINY_MAZE, steps=2, logger={"name": "wandb", "every": 1}, run_dir="run",
+        evaluation={"every": 1},
         method={"name": "borl", "stages": ["first", "contrastive", "search", "train"]},
         stages={"first": {"name": "train", "steps": 1}, "search": search},
     )  # fmt: skip
@@ -66,6 +67,11 @@ def test_one_run_holds_every_stage_trial_and_result(tmp_path):
     assert max(row["val/accuracy"] for row in curve[1:]) == run.results["val"]["accuracy"]
     assert curve[-1]["reward/up ↑"] == run.results["reward"]["weights"]["up ↑"]
     assert curve[-1]["buffers/trajectories"] == 120
+    assert "train/mean_loss" in curve[-1]
+    updates = [row for row in rows if "train/loss" in row]
+    assert [row["updates"] for row in updates] == [0, 1, 2]
+    assert all(row["train/grad_norm"] > 0 and row["train/lr"] > 0 for row in updates)
+    assert updates[0]["reward/up ↑"] == 0
     assert [row["trial/number"] for row in rows if "trial/value" in row] == [0, 1]
     assert rows[-1]["ranked_trajectories.nrows"] == 60
     assert items(logged["run"][0].config.update)["task"]["train"] == 12
@@ -97,6 +103,7 @@ def test_a_crash_shows_as_failed_and_the_resumed_run_keeps_its_id(monkeypatch):
     crashed, resumed = runs_in("run")
     assert (crashed["exit"][0].exit_code, resumed["exit"][0].exit_code) == (1, 0)
     assert crashed["run"][0].run_id == resumed["run"][0].run_id
+    assert resumed["run"][0].resume  # so `wandb sync` appends this part, and overwrites nothing
 
 
 @pytest.fixture
@@ -132,6 +139,32 @@ def test_without_a_working_login_it_goes_offline_and_says_so(
     assert message in caplog.text
     assert runs_in("run")[-1]["history"]
     assert bool(refusing_server) == bool(key)
+
+
+@pytest.mark.parametrize(
+    ("machine", "host", "expected"),
+    [
+        ("api.forge.coreweave.com", None, True),
+        ("wandb.example.org", "https://wandb.example.org", True),
+        ("wandb.example.org", None, False),
+    ],
+)
+def test_a_login_is_found_where_wandb_login_writes_it(
+    monkeypatch, tmp_path, machine, host, expected
+):
+    """This only reads files. No run is started, and no server is contacted."""
+    import wandb
+
+    monkeypatch.delenv("WANDB_BASE_URL", raising=False)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
+    (tmp_path / "netrc").write_text(f"machine {machine} login user password {'0' * 40}\n")
+    if host:
+        (tmp_path / "settings").write_text(f"[default]\nbase_url = {host}\n")
+    try:
+        assert wandb_tracker._has_login() == expected
+    finally:
+        wandb.teardown()
 
 
 def test_wandbs_own_offline_setting_is_kept(refusing_server, monkeypatch, tmp_path):

@@ -102,10 +102,10 @@ def test_reads_from_the_device_do_not_grow_with_the_batch(monkeypatch):
             }
             return function(*args, **kwargs or {})
 
-    def counted(self, sealed):
+    def counted(self, batch):
         reads.append(0)
         with Counting():
-            step(self, sealed)
+            step(self, batch)
 
     monkeypatch.setattr(MeRLModule, "training_step", counted)
     for size in (2, 12):

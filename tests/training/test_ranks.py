@@ -14,7 +14,7 @@ import torch
 
 import rewardlearn
 from rewardlearn.cli.overrides import config_dir
-from rewardlearn.launch.cluster import Place, find_place
+from rewardlearn.launch.cluster import RankInfo, find_rank
 from rewardlearn.launch.interruptions import stopping_on_signals
 from rewardlearn.launch.supervisor import supervise
 from rewardlearn.settings.config import TrainerConfig
@@ -119,7 +119,7 @@ def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_
 )
 def test_the_supervisor_passes_a_signal_on_and_notices_a_death(work, outcome):
     with outcome, stopping_on_signals():
-        supervise(work, Place(TrainerConfig(devices=2), device=None))
+        supervise(work, RankInfo(TrainerConfig(devices=2), device=None))
     assert Path("told-0").exists()
     assert not multiprocessing.active_children()
 
@@ -171,10 +171,10 @@ def test_a_process_finds_its_place_among_two_nodes_of_four(monkeypatch, environm
     trainer = TrainerConfig(devices=4, num_nodes=2)
     if isinstance(expected, str):
         with pytest.raises(rewardlearn.InputError, match=expected):
-            find_place(trainer)
+            find_rank(trainer)
     else:
-        place = find_place(trainer)
-        assert (place.node, place.device, place.meeting_point) == expected
+        rank_info = find_rank(trainer)
+        assert (rank_info.node, rank_info.device, rank_info.meeting_point) == expected
 
 
 def test_a_part_that_other_processes_cannot_import_is_refused():

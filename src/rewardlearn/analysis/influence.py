@@ -66,7 +66,7 @@ class Appraiser:
         return [Appraisal(*row) for row in zip(*columns, strict=True)]
 
     def _counted(self, batch: Batch, score: torch.Tensor) -> Batch:
-        if self._objective.weighting != "top":
+        if not self._objective.weighting_rule.keeps_top_only:
             return batch
         kept = top_mask(score, batch.groups)
         return replace(batch, success=kept, in_buffer=kept)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from rewardlearn.core.buffers import describe_buffers
 from rewardlearn.progress import printable
 from rewardlearn.runs.run import Run
 from rewardlearn.storage.details import RankedBuffer
@@ -42,14 +43,6 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     for buffer in buffers[:2]:
         lines += _ranking(buffer, has_reward=run.model.reward is not None)
     return "\n".join([*lines, "", f"Saved in {run.folder.path}"])
-
-
-def describe_buffers(split: str, statistics: Mapping[str, int]) -> str:
-    """Put `Buffers.statistics` into a sentence."""
-    return (
-        f"The {split} buffers hold {statistics['trajectories']:,} successes for "
-        f"{statistics['contexts']:,} contexts, of which {statistics['no_success']:,} have none"
-    )
 
 
 def _weights(reward: Mapping[str, Any]) -> Iterator[str]:

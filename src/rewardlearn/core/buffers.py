@@ -1,7 +1,7 @@
 """The successes found so far, for each context of a split."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +94,7 @@ class Buffers:
     """A buffer for each context of a split. One that is still empty is kept, to be explored."""
 
     def __init__(self, contexts: Sequence[Context], capacity: int, featurizer: Featurizer) -> None:
+        self.capacity, self.featurizer = capacity, featurizer
         self._buffers = [Buffer(context, capacity, featurizer) for context in contexts]
         self._by_id = {buffer.context.id: buffer for buffer in self._buffers}
 
@@ -126,3 +127,11 @@ class Buffers:
         """Count the contexts, those with no success, and the successes."""
         sizes = [len(buffer) for buffer in self]
         return {"contexts": len(sizes), "no_success": sizes.count(0), "trajectories": sum(sizes)}
+
+
+def describe_buffers(split: str, statistics: Mapping[str, int]) -> str:
+    """Put `Buffers.statistics` into a sentence."""
+    return (
+        f"The {split} buffers hold {statistics['trajectories']:,} successes for "
+        f"{statistics['contexts']:,} contexts, of which {statistics['no_success']:,} have none"
+    )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
@@ -20,7 +20,6 @@ from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.progress import progress_bar
-from rewardlearn.settings.config import EvaluationConfig
 
 METRIC_NAMES = ("accuracy", "gold_match", "log_likelihood")
 
@@ -143,6 +142,16 @@ def assess(
     ]
 
 
+class SearchSettings(Protocol):
+    """The width of the beam, and the number of contexts that are searched at once."""
+
+    @property
+    def beam(self) -> int: ...
+
+    @property
+    def batch_size(self) -> int: ...
+
+
 Assessor = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
 
 
@@ -150,7 +159,7 @@ def evaluate(
     policies: Sequence[Policy[Any]],
     task: Task[Any],
     contexts: Sequence[Context],
-    config: EvaluationConfig,
+    config: SearchSettings,
     ranks: Ranks = Ranks(),  # noqa: B008
     assessor: Assessor = assess,
 ) -> Evaluation:

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from rewardlearn.core.batch import Batch
-from rewardlearn.core.weighting import WEIGHTINGS
-from rewardlearn.errors import InputError, check_range, unknown
+from rewardlearn.core.weighting import Weighting, find_weighting
+from rewardlearn.errors import InputError, check_range
 
 
 class Objective(ABC):
@@ -54,8 +54,7 @@ class Objective(ABC):
 
     def under(self, weighting: str, entropy: float = 0.0) -> Self:
         """Return a copy that uses the score by ``weighting``, refusing a senseless pairing."""
-        if weighting not in WEIGHTINGS:
-            raise unknown("weighting", weighting, WEIGHTINGS)
+        find_weighting(weighting)
         if weighting not in self.weightings:
             raise InputError(
                 f"weighting={weighting} does not go with the objective {type(self).__name__}, "
@@ -65,13 +64,18 @@ class Objective(ABC):
         configured.weighting, configured.entropy = weighting, entropy
         return configured
 
+    @property
+    def weighting_rule(self) -> Weighting:
+        """What the name in `weighting` stands for."""
+        return find_weighting(self.weighting)
+
     def multiplier(self, score: Tensor, batch: Batch) -> Tensor:
         """``[N]`` what the score makes of a success under the weighting; zero for a failure."""
-        return WEIGHTINGS[self.weighting](score, batch) * batch.success
+        return self.weighting_rule.multiplier(score, batch) * batch.success
 
     def posterior(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
         """``[N]`` ``p / P`` in each buffer, or ``softmax(log p + s)`` under that weighting."""
-        logits = log_prob + score if self.weighting == "posterior" else log_prob
+        logits = log_prob + score if self.weighting_rule.shifts_posterior else log_prob
         return batch.groups.softmax(logits, batch.in_buffer)
 
     def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:

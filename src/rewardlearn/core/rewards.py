@@ -1,12 +1,14 @@
 """Auxiliary rewards: modules that turn features into a score."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from rewardlearn.errors import check_range
+from rewardlearn.core.features import Rows
+from rewardlearn.errors import TrainingError, check_range
 
 BIAS = "(bias)"
 
@@ -40,6 +42,35 @@ class Reward(nn.Module, ABC):
     def mask(self, names: Sequence[str]) -> None:
         """Change the parameters so that the score ignores what these named weights stand for."""
         self.load_weights(dict.fromkeys(names, 0.0))
+
+
+def checked_scores(reward: Reward | None, features: Tensor, used: Tensor | None = None) -> Tensor:
+    """Score ``[N, F]`` features, and raise an error if a score is NaN or infinite.
+
+    Args:
+        reward: The reward. Without one, every score is zero.
+        features: The rows to score.
+        used: ``[N]`` the rows whose scores matter; by default all.
+    """
+    if reward is None:
+        return features.new_zeros(len(features))
+    score: Tensor = reward(features)
+    is_sound = score.isfinite() if used is None else score.isfinite() | ~used
+    if not is_sound.all():
+        raise TrainingError(
+            f"the scores of the reward {type(reward).__name__} are not finite: one is "
+            f"{score[~is_sound][0].item()}. Check its forward method, its initial weights and its "
+            "learning rate."
+        )
+    return score
+
+
+def host_scorer(reward: Reward | None, dtype: torch.dtype) -> Callable[[Rows], Tensor]:
+    """Copy the reward to the CPU, so that scoring one buffer at a time never waits for a GPU."""
+    frozen = copy.deepcopy(reward)
+    if frozen is not None:
+        frozen.cpu().requires_grad_(False)
+    return lambda rows: checked_scores(frozen, torch.from_numpy(rows).to(dtype))
 
 
 class LinearReward(Reward):

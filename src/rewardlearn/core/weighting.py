@@ -1,14 +1,36 @@
-"""The ways in which a reward's score ``s`` multiplies a success's weight."""
+"""The ways in which the reward's score ``s`` changes the weight of a success."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from rewardlearn.core.batch import Batch
+from rewardlearn.errors import unknown
 
 
-def _none(score: Tensor, batch: Batch) -> Tensor:
+@dataclass(frozen=True)
+class Weighting:
+    """One way of using the score.
+
+    Attributes:
+        multiplier: Maps ``[N]`` scores to the ``[N]`` factors of the successes' weights.
+        uses_reward: Whether the score matters at all.
+        is_linear: Whether the factor is the score itself, so that it can be zero or negative.
+        shifts_posterior: Whether the score is added to the log-probabilities within a buffer.
+        keeps_top_only: Whether only the best-scoring successes of a buffer are trained on. That
+            choice has no gradient, so it rules out a meta step.
+    """
+
+    multiplier: Callable[[Tensor, Batch], Tensor]
+    uses_reward: bool = True
+    is_linear: bool = False
+    shifts_posterior: bool = False
+    keeps_top_only: bool = False
+
+
+def _one(score: Tensor, batch: Batch) -> Tensor:
     return torch.ones_like(score)
 
 
@@ -28,15 +50,22 @@ def _paper_softmax(score: Tensor, batch: Batch) -> Tensor:
 
 
 def _posterior(score: Tensor, batch: Batch) -> Tensor:
-    """In the buffer the score acts through `Objective.posterior`; on a sample, as in softmax."""
+    """Treat fresh samples as `_softmax` does. `Objective.posterior` handles the buffer."""
     return _softmax(score, batch).masked_fill(batch.in_buffer, 1)
 
 
-WEIGHTINGS: dict[str, Callable[[Tensor, Batch], Tensor]] = {
-    "none": _none,
-    "linear": _linear,
-    "softmax": _softmax,
-    "paper_softmax": _paper_softmax,
-    "posterior": _posterior,
-    "top": _none,  # the objective is shown only what `TopFilter` lets through
+WEIGHTINGS = {
+    "none": Weighting(_one, uses_reward=False),
+    "linear": Weighting(_linear, is_linear=True),
+    "softmax": Weighting(_softmax),
+    "paper_softmax": Weighting(_paper_softmax),
+    "posterior": Weighting(_posterior, shifts_posterior=True),
+    "top": Weighting(_one, keeps_top_only=True),  # `TopFilter` hides the other successes
 }
+
+
+def find_weighting(name: str) -> Weighting:
+    """Return the weighting that a value of the key ``weighting`` stands for."""
+    if name not in WEIGHTINGS:
+        raise unknown("weighting", name, WEIGHTINGS)
+    return WEIGHTINGS[name]

@@ -1,6 +1,5 @@
 """What a run learns: a policy, and a reward over features."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,10 @@ from torch import Tensor, nn
 from rewardlearn.core.features import Featurizer, Rows
 from rewardlearn.core.learning.parameters import FlatParameters
 from rewardlearn.core.policy import Policy
-from rewardlearn.core.rewards import Reward
+from rewardlearn.core.rewards import Reward, checked_scores, host_scorer
 from rewardlearn.core.seeding import derive_seed, seeded
+from rewardlearn.core.task import Task
+from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, TrainingError
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config, TrainerConfig
@@ -21,9 +22,14 @@ from rewardlearn.settings.config import Config, TrainerConfig
 
 @dataclass(frozen=True)
 class Model:
-    """A policy with its vocabulary, and a reward with its features, ``given`` ones included.
+    """A policy with its vocabulary, and a reward with its features.
 
-    Under ``weighting=none`` nothing reads the reward, so there is none, and no features.
+    Attributes:
+        vocabulary: The words that the policy was built for.
+        given: The names of the features that came with the data.
+        policy: The policy.
+        featurizer: Computes the reward's features. It has none if there is no reward.
+        reward: The reward, or None under ``weighting=none``.
     """
 
     vocabulary: Sequence[str]
@@ -34,44 +40,51 @@ class Model:
 
     @classmethod
     def build(
-        cls, config: Config, catalog: Catalog, vocabulary: Sequence[str], given: Sequence[str]
+        cls,
+        config: Config,
+        catalog: Catalog,
+        task: Task[Any],
+        vocabulary: Sequence[str],
+        given: Sequence[str],
     ) -> Self:
         """Construct the untrained model. Every method of one seed starts from one policy."""
-        policy = build_policy(config, catalog, vocabulary)
+        policy = build_policy(config, catalog, vocabulary, task)
         featurizer, reward = Featurizer([]), None
-        if config.weighting != "none":
+        if find_weighting(config.weighting).uses_reward:
             if not config.features:
                 raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
             with seeded(derive_seed(config.seed, "reward")):
                 featurizer = Featurizer(
-                    [catalog.build("features", f, given=given) for f in config.features]
+                    [catalog.build("features", f, given=given) for f in config.features], task
                 )
                 reward = catalog.build("reward", config.reward, names=featurizer.names)
             reward.to(policy.dtype)
         return cls(vocabulary, given, policy, featurizer, reward)
 
     @classmethod
-    def restore(cls, config: Config, catalog: Catalog, state: dict[str, Any], source: Path) -> Self:
+    def restore(
+        cls, config: Config, catalog: Catalog, task: Task[Any], state: dict[str, Any], source: Path
+    ) -> Self:
         """Construct the model of a `state` that was read from ``source``."""
-        model = cls.build(config, catalog, state["vocabulary"], state["given"])
+        model = cls.build(config, catalog, task, state["vocabulary"], state["given"])
         model.load_state(state, source)
         return model
 
     def score(self, features: Tensor | Rows) -> Tensor:
-        """Map ``[N, F]`` features to ``[N]`` scores beside the policy; zeros with no reward."""
-        return _score(
+        """Score ``[N, F]`` features on the policy's device. With no reward, scores are zero."""
+        return checked_scores(
             self.reward, torch.as_tensor(features).to(self.policy.device, self.policy.dtype)
         )
 
     def host_scorer(self) -> Callable[[Rows], Tensor]:
-        """Copy the reward as it stands to the host, to score buffer by buffer with no GPU wait."""
-        reward, dtype = copy.deepcopy(self.reward), self.policy.dtype
-        if reward:
-            reward.cpu().requires_grad_(False)
-        return lambda rows: _score(reward, torch.from_numpy(rows).to(dtype))
+        """Copy the reward to the CPU, to score one buffer at a time without waiting for a GPU."""
+        return host_scorer(self.reward, self.policy.dtype)
 
     def place(self, trainer: TrainerConfig, device: torch.device | None = None) -> None:
-        """Go to a run's ``device`` and precision; by default to a GPU, if it had one and we do."""
+        """Set the run's precision, and move to ``device``.
+
+        By default that is a GPU if the run was trained on one and this machine has one.
+        """
         had_gpu = trainer.accelerator != "cpu"
         device = device or torch.device("cuda" if had_gpu and torch.cuda.is_available() else "cpu")
         is_mixed = trainer.precision == "bf16-mixed"
@@ -87,7 +100,7 @@ class Model:
         return [self.policy, self.reward] if self.reward else [self.policy]
 
     def check_finite(self) -> None:
-        """Refuse weights that must not reach a checkpoint."""
+        """Raise an error if a weight is NaN or infinite, so that it is never saved."""
         for module in self._modules():
             if not FlatParameters(module).vector().isfinite().all():
                 raise TrainingError(
@@ -123,9 +136,9 @@ class Model:
         self._load_features(state)
 
     def inherit_reward(self, state: dict[str, Any]) -> None:
-        """Take another model's reward: whole if it is of the same shape, and else by name.
+        """Take another model's reward: all of it if the shapes agree, or else weights by name.
 
-        Over the same features, what those have learned comes too, since the weights depend on it.
+        If the features are the same, their fitted state comes too, as the weights depend on it.
         """
         if not self.reward:
             return
@@ -143,11 +156,6 @@ def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in state.items()}
 
 
-def _score(reward: Reward | None, rows: Tensor) -> Tensor:
-    score: Tensor = reward(rows) if reward else rows.new_zeros(len(rows))
-    return score
-
-
 def snapshot(module: nn.Module) -> dict[str, Tensor]:
     """Copy a module's state to the host."""
     return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
@@ -162,8 +170,13 @@ def load_parameters(module: nn.Module, state: dict[str, Tensor], source: Path) -
         raise InputError(f"{source} does not fit this {type(module).__name__}: {cause}") from error
 
 
-def build_policy(config: Config, catalog: Catalog, vocabulary: Sequence[str]) -> Policy[Any]:
+def build_policy(
+    config: Config, catalog: Catalog, vocabulary: Sequence[str], task: Task[Any] | None = None
+) -> Policy[Any]:
     """Construct the untrained policy of a run's seed."""
+    rules = getattr(task, "action_rules", None)  # only a TextTask has them
     with seeded(derive_seed(config.seed, "policy")):
-        policy: Policy[Any] = catalog.build("policy", config.policy, vocabulary=vocabulary)
+        policy: Policy[Any] = catalog.build(
+            "policy", config.policy, vocabulary=vocabulary, action_rules=rules
+        )
     return policy.double() if config.trainer.precision == "64-true" else policy

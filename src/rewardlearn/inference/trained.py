@@ -136,10 +136,10 @@ def open_run(
     """Open a run as `load_run` does, taking its parts from ``catalog``."""
     path, checkpoint = read_best(run_dir, catalog, data_path)
     config = checkpoint.config
-    model = Model.restore(config, catalog, checkpoint.model, path)
+    folder, task = RunFolder(path.parent.parent), build_task(config, catalog)
+    model = Model.restore(config, catalog, task, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
-    folder, task = RunFolder(path.parent.parent), build_task(config, catalog)
     return TrainedRun(config, folder, task, model, checkpoint.fingerprints)
 
 

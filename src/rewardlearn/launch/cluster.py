@@ -1,4 +1,4 @@
-"""Find this process's place in a job of several ranks, and meet the others."""
+"""Find out which rank of a job this process is, and connect it to the other ranks."""
 
 import atexit
 import logging
@@ -15,17 +15,17 @@ from rewardlearn.progress import hide_progress
 from rewardlearn.settings.config import TrainerConfig
 
 PATIENCE = timedelta(hours=12)
-"""Ranks wait for one another through a search or a trial. One that dies is noticed at once."""
+"""How long a rank waits for the others, as through a search. A rank's death is noticed at once."""
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a process stands.
+class RankInfo:
+    """This process's node and device.
 
     Attributes:
         trainer: The job's devices and nodes.
         node: The number of its node.
-        device: Its number on that node, or None if it is to start the node's ranks.
+        device: Its number on that node. None means that it is no rank itself, and must start them.
         meeting_point: The ``init_method`` at which the ranks meet, if it is given from outside.
     """
 
@@ -35,17 +35,17 @@ class Place:
     meeting_point: str | None = None
 
 
-def find_place(trainer: TrainerConfig) -> Place:
+def find_rank(trainer: TrainerConfig) -> RankInfo:
     """Read what torchrun, SLURM or the user has put in the environment."""
     if {"RANK", "LOCAL_RANK", "WORLD_SIZE"} <= os.environ.keys():
         return _under_torchrun(trainer)
     if trainer.devices * trainer.num_nodes == 1:
-        return Place(trainer)
+        return RankInfo(trainer)
     tasks = _number("SLURM_STEP_NUM_TASKS", 1)
     if tasks > 1:
         return _under_srun(trainer, tasks)
     if trainer.num_nodes == 1:
-        return Place(trainer, device=None)
+        return RankInfo(trainer, device=None)
     if not {"NODE_RANK", "MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
         raise InputError(
             f"trainer.num_nodes={trainer.num_nodes} needs the command on every node. Start it by "
@@ -53,10 +53,10 @@ def find_place(trainer: TrainerConfig) -> Place:
         )
     if not 0 <= (node := _number("NODE_RANK", 0)) < trainer.num_nodes:
         raise InputError(f"NODE_RANK={node} must be below trainer.num_nodes={trainer.num_nodes}")
-    return Place(trainer, node, None if trainer.devices > 1 else 0, "env://")
+    return RankInfo(trainer, node, None if trainer.devices > 1 else 0, "env://")
 
 
-def _under_torchrun(trainer: TrainerConfig) -> Place:
+def _under_torchrun(trainer: TrainerConfig) -> RankInfo:
     world_size = _number("WORLD_SIZE", 1)
     devices = _number("LOCAL_WORLD_SIZE", world_size // trainer.num_nodes)
     nodes = world_size // max(devices, 1)
@@ -67,10 +67,10 @@ def _under_torchrun(trainer: TrainerConfig) -> Place:
             f"trainer.devices={trainer.devices} and trainer.num_nodes={trainer.num_nodes}"
         )
     trainer = trainer.model_copy(update={"devices": devices, "num_nodes": nodes})
-    return Place(trainer, *divmod(_number("RANK", 0), devices), "env://")
+    return RankInfo(trainer, *divmod(_number("RANK", 0), devices), "env://")
 
 
-def _under_srun(trainer: TrainerConfig, tasks: int) -> Place:
+def _under_srun(trainer: TrainerConfig, tasks: int) -> RankInfo:
     from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 
     nodes = _number("SLURM_STEP_NUM_NODES", trainer.num_nodes)
@@ -81,7 +81,7 @@ def _under_srun(trainer: TrainerConfig, tasks: int) -> Place:
         )
     slurm = SLURMEnvironment()
     device = slurm.local_rank() if tasks == nodes * trainer.devices else None
-    return Place(
+    return RankInfo(
         trainer, slurm.node_rank(), device, f"tcp://{slurm.main_address}:{slurm.main_port}"
     )
 
@@ -93,13 +93,15 @@ def _number(name: str, default: int) -> int:
         raise InputError(f"{name}={os.environ[name]!r} must be a whole number") from None
 
 
-def join(place: Place) -> tuple[Ranks, torch.device]:
-    """Meet the other ranks, unless an earlier run of this process has, and take a device."""
-    trainer, device = place.trainer, torch.device("cpu")
-    assert place.device is not None
-    ranks = Ranks(place.node * trainer.devices + place.device, trainer.num_nodes * trainer.devices)
+def join(rank_info: RankInfo) -> tuple[Ranks, torch.device]:
+    """Choose this rank's device, and connect to the other ranks if it has not done so before."""
+    trainer, device = rank_info.trainer, torch.device("cpu")
+    assert rank_info.device is not None
+    ranks = Ranks(
+        rank_info.node * trainer.devices + rank_info.device, trainer.num_nodes * trainer.devices
+    )
     if trainer.accelerator != "cpu":
-        device = torch.device("cuda", place.device)
+        device = torch.device("cuda", rank_info.device)
         torch.cuda.set_device(device)
         # A continued run equals an unbroken one only if every kernel repeats itself.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -111,7 +113,7 @@ def join(place: Place) -> tuple[Ranks, torch.device]:
         # Flags and Python objects go by gloo even beside NCCL, so that they wait for no GPU.
         backend = "gloo" if device.type == "cpu" else "cpu:gloo,cuda:nccl"
         distributed.init_process_group(
-            backend, place.meeting_point, PATIENCE, ranks.world_size, ranks.rank
+            backend, rank_info.meeting_point, PATIENCE, ranks.world_size, ranks.rank
         )
         atexit.register(distributed.destroy_process_group)
     return ranks, device

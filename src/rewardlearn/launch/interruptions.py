@@ -1,5 +1,6 @@
 """Turn Ctrl-C and a scheduler's signals into an orderly stop, at a moment when saving is safe."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -25,12 +26,15 @@ class _State:
 
 
 _state = _State()
+if hasattr(os, "register_at_fork"):  # a child must not act on the signals that its parent has had
+    os.register_at_fork(after_in_child=_state.received.clear)
 
 
 def _handle(number: int, frame: object) -> None:
-    is_first, insists = not _state.received, number == signal.SIGINT and number in _state.received
+    is_first = not _state.received
+    is_second_ctrl_c = number == signal.SIGINT and number in _state.received
     _state.received.append(number)
-    if insists or (is_first and not _state.is_deferred):
+    if is_second_ctrl_c or (is_first and not _state.is_deferred):
         raise Interrupted
 
 
@@ -49,13 +53,17 @@ def is_requested() -> bool:
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Only note a signal, for the block to act on. A second Ctrl-C still stops at once."""
-    _state.is_deferred = True
+    """Hold back a signal until the block ends. A second Ctrl-C still stops at once.
+
+    The block can ask `is_requested`, and stop earlier at a safe moment. Wrap any fork in this,
+    because Python discards an exception that is raised in a fork's hooks.
+    """
+    was_deferred, _state.is_deferred = _state.is_deferred, True
     try:
         yield
     finally:
-        _state.is_deferred = False
-    if is_requested():
+        _state.is_deferred = was_deferred
+    if is_requested() and not was_deferred:
         raise Interrupted
 
 
@@ -71,7 +79,7 @@ def stopping_on_signals() -> Iterator[None]:
     except Interrupted:
         pass
     except Exception:
-        if not is_requested():  # else it is only that another rank has stopped first
+        if not is_requested():  # after a signal, an error means only that another rank has stopped
             raise
     finally:
         for number, handler in before.items():

@@ -1,7 +1,7 @@
 """Start a node's ranks, pass signals on to them, and end them all when one fails.
 
-Lightning's launcher runs ``sys.argv`` again, which repeats a whole sweep, and starts only once the
-data has been prepared. These ranks are given one run, and share all of its work.
+We cannot use Lightning's launcher. It runs ``sys.argv`` again, which would repeat a whole sweep,
+and it starts the ranks only after the data has been prepared, which they could have shared.
 """
 
 import logging
@@ -25,7 +25,7 @@ import torch
 
 from rewardlearn.errors import InputError, RewardLearnError, TrainingError
 from rewardlearn.launch import interruptions
-from rewardlearn.launch.cluster import Place
+from rewardlearn.launch.cluster import RankInfo
 from rewardlearn.processes import exit_with_parent
 
 T = TypeVar("T")
@@ -35,15 +35,15 @@ GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class _Ending:
-    """What a rank returned, or the ``error`` that it met and when."""
+class _Outcome:
+    """How a rank ended: with a ``result``, or with an ``error`` at a certain ``moment``."""
 
     result: Any = None
     error: BaseException | None = None
     moment: float = -math.inf
 
 
-def supervise(work: Callable[[Place], T], place: Place) -> T:
+def supervise(work: Callable[[RankInfo], T], rank_info: RankInfo) -> T:
     """Call ``work`` in a new process for each of the node's devices, and return one's result."""
     try:
         pickled = pickle.dumps(work)
@@ -52,20 +52,20 @@ def supervise(work: Callable[[Place], T], place: Place) -> T:
             f"with several devices, each part must be defined at the top level of a module: {error}"
         ) from error
     context, level = multiprocessing.get_context("spawn"), logging.getLogger("rewardlearn").level
-    threads = max(1, torch.get_num_threads() // place.trainer.devices)
+    threads = max(1, torch.get_num_threads() // rank_info.trainer.devices)
     ranks: dict[Connection, BaseProcess] = {}
     with tempfile.TemporaryDirectory() as scratch, interruptions.deferred():
-        meeting_point = place.meeting_point or Path(scratch, "ranks").as_uri()
+        meeting_point = rank_info.meeting_point or Path(scratch, "ranks").as_uri()
         try:
-            for device in range(place.trainer.devices):
+            for device in range(rank_info.trainer.devices):
                 ours, theirs = context.Pipe(duplex=False)
-                own = replace(place, device=device, meeting_point=meeting_point)
+                own = replace(rank_info, device=device, meeting_point=meeting_point)
                 process = context.Process(
                     target=_rank,
                     args=(pickled, own, theirs, threads, level),
-                    name=f"rank {place.node * place.trainer.devices + device}",
+                    name=f"rank {rank_info.node * rank_info.trainer.devices + device}",
                 )
-                with _deaf_to_ctrl_c():
+                with _ignoring_sigint():
                     process.start()
                 ranks[ours] = process
                 theirs.close()
@@ -76,8 +76,8 @@ def supervise(work: Callable[[Place], T], place: Place) -> T:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Have a child inherit that: it hears of Ctrl-C from us, and so only once."""
+def _ignoring_sigint() -> Iterator[None]:
+    """Children that start in this block ignore SIGINT, and the parent stops them."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -89,34 +89,34 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def _watch(ranks: dict[Connection, BaseProcess]) -> Any:
-    running, told, endings = list(ranks), False, list[_Ending]()
+    running, told, outcomes = list(ranks), False, list[_Outcome]()
     while running:
         if interruptions.is_requested() and not told:
             told = True
             for process in ranks.values():
                 process.terminate()
         ready = wait(running, timeout=0.1)
-        endings += [_ending(pipe, ranks[pipe]) for pipe in running if pipe in ready]
+        outcomes += [_outcome(pipe, ranks[pipe]) for pipe in running if pipe in ready]
         running = [pipe for pipe in running if pipe not in ready]
         # The earliest failure is the cause; later ones have only lost contact.
-        for ending in sorted(endings, key=lambda each: each.moment):
-            if ending.error:
-                raise ending.error
+        for outcome in sorted(outcomes, key=lambda each: each.moment):
+            if outcome.error:
+                raise outcome.error
     for process in ranks.values():
         process.join(GRACE_SECONDS)
-    return endings[0].result
+    return outcomes[0].result
 
 
-def _ending(pipe: Connection, process: BaseProcess) -> _Ending:
+def _outcome(pipe: Connection, process: BaseProcess) -> _Outcome:
     try:
-        ending: _Ending = pipe.recv()
+        outcome: _Outcome = pipe.recv()
     except EOFError:
         process.join()
         hint = "; memory may have run out" if process.exitcode == -9 else ""
-        ending = _Ending(
+        outcome = _Outcome(
             error=TrainingError(f"{process.name} died with exit code {process.exitcode}{hint}")
         )
-    return ending
+    return outcome
 
 
 def _end(processes: list[BaseProcess]) -> None:
@@ -129,7 +129,7 @@ def _end(processes: list[BaseProcess]) -> None:
         process.join()
 
 
-def _rank(pickled: bytes, place: Place, pipe: Connection, threads: int, level: int) -> None:
+def _rank(pickled: bytes, rank_info: RankInfo, pipe: Connection, threads: int, level: int) -> None:
     exit_with_parent()
     torch.set_num_threads(threads)
     logger = logging.getLogger("rewardlearn")
@@ -138,7 +138,7 @@ def _rank(pickled: bytes, place: Place, pipe: Connection, threads: int, level: i
     failure: BaseException
     try:
         with interruptions.stopping_on_signals():
-            result = pickle.loads(pickled)(place)
+            result = pickle.loads(pickled)(rank_info)
     except SystemExit:
         failure = interruptions.Interrupted()
     except RewardLearnError as error:
@@ -147,6 +147,6 @@ def _rank(pickled: bytes, place: Place, pipe: Connection, threads: int, level: i
         name = multiprocessing.current_process().name
         failure = TrainingError(f"{name} failed:\n{traceback.format_exc().rstrip()}")
     else:
-        pipe.send(_Ending(result))
+        pipe.send(_Outcome(result))
         return
-    pipe.send(_Ending(error=failure, moment=time.monotonic()))
+    pipe.send(_Outcome(error=failure, moment=time.monotonic()))

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rewardlearn.files.atomic import write_atomically
-from rewardlearn.launch.cluster import Place, join
+from rewardlearn.launch.cluster import RankInfo, join
 from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.runs.filling import fill_run
 from rewardlearn.runs.preparation import new_run
@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened(config: Config, catalog: Catalog, place: Place) -> Iterator[Run]:
+def opened(config: Config, catalog: Catalog, rank_info: RankInfo) -> Iterator[Run]:
     """Yield the run that ``config`` describes, with its buffers filled. Nothing is saved yet."""
-    started, (ranks, device) = time.monotonic(), join(place)
+    started, (ranks, device) = time.monotonic(), join(rank_info)
     folder = RunFolder(ranks.from_first(lambda: Path(config.run_dir or default_run_dir(config))))
     with ExitStack() as stack:
         stack.callback(gc.unfreeze)

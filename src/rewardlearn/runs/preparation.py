@@ -29,11 +29,11 @@ def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
 
 def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
     if not config.init_from:
-        return Model.build(config, catalog, task.vocabulary(), task.feature_names())
+        return Model.build(config, catalog, task, task.vocabulary(), task.feature_names())
     path = best_checkpoint(config.init_from)
     checkpoint = Checkpoint.read(path)
     state, theirs = checkpoint.model, checkpoint.config.policy
-    model = Model.build(config, catalog, state["vocabulary"], task.feature_names())
+    model = Model.build(config, catalog, task, state["vocabulary"], task.feature_names())
     try:
         load_parameters(model.policy, state["policy"], path)
     except InputError as error:

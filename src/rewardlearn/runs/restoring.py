@@ -47,7 +47,7 @@ def restore_run(
     for split, fingerprint in checkpoint.fingerprints.items():
         if not matches(task.fingerprint, split, fingerprint):
             raise InputError(f"{folder.path} holds a run on another {split} split. {advice}")
-    model = Model.restore(config, catalog, checkpoint.model, source)
+    model = Model.restore(config, catalog, task, checkpoint.model, source)
     train, val = empty_buffers(config, task, model)
     try:
         lines = zlib.decompress(checkpoint.buffers).decode().split("\n")

@@ -1,11 +1,8 @@
-"""A run in progress: what the stages of a method work on and pass along."""
+"""A run in progress: the state that the stages of a method work on, one after another."""
 
-import math
 import time
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -17,34 +14,41 @@ from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import SPLITS, Task
-from rewardlearn.files.atomic import write_atomically
 from rewardlearn.inference.model import Model
+from rewardlearn.runs.recorder import Recorder
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
-from rewardlearn.storage.buffer_file import BufferWriter
 from rewardlearn.storage.checkpoint import Checkpoint, Progress
 from rewardlearn.storage.folder import RunFolder
-from rewardlearn.storage.tracking import Tracker
+from rewardlearn.storage.tracking import Addons, Tracker
 
 
 @dataclass
 class Run:
-    """The state of a run.
+    """The state of a run, as a stage or a trial's metric gets it.
 
     Attributes:
-        config: Its settings.
+        config: The run's settings.
         catalog: Builds any further part that a stage needs.
-        folder: Where it is saved.
-        task: The source of contexts and verdicts.
+        folder: Where the run is saved.
+        task: The contexts and their verifier.
         model: The policy and the reward.
         train: The buffers that the policy is trained on.
-        val: The buffers that the reward is judged on: ``val``'s, or with ``meta_split`` those
-            held out of ``train``.
-        initial_policy: The policy's state before any stage.
-        progress: How far it has come.
-        started: The value of ``time.monotonic`` at which it began, less any breaks.
+        val: The buffers that the reward is judged on. They are those of ``val``, or with
+            ``meta_split`` those held out of ``train``.
+        initial_policy: The policy's state before the first stage.
+        progress: How far the run has come.
+        started: The value of ``time.monotonic`` when the run began, moved later by any breaks.
         ranks: The processes that share the work. Each has the whole of this state.
-        tracker: Where it reports to.
+        tracker: What the run reports to, such as wandb.
+        addons: The callbacks, loggers and profiler that were passed to `train` as objects.
+        fingerprints: A digest of each split's data.
+
+    Example:
+        >>> from rewardlearn import Stage
+        >>> class CountSuccesses(Stage):
+        ...     def __call__(self, run: Run) -> None:
+        ...         print(sum(len(buffer) for buffer in run.train))
     """
 
     config: Config
@@ -59,12 +63,13 @@ class Run:
     started: float = field(default_factory=time.monotonic)
     ranks: Ranks = field(default_factory=Ranks)
     tracker: Tracker = field(default_factory=Tracker)
-    _write_buffers: BufferWriter = field(default_factory=BufferWriter, init=False)
+    addons: Addons = field(default_factory=Addons)
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    _recorder: Recorder = field(init=False, default_factory=Recorder)
 
-    @cached_property
-    def fingerprints(self) -> dict[str, str]:
-        """A digest of each split's data."""
-        return {split: self.task.fingerprint(split) for split in SPLITS}
+    def __post_init__(self) -> None:
+        # They are taken at once, before a search or a policy can add anything to a context.
+        self.fingerprints = self.fingerprints or {s: self.task.fingerprint(s) for s in SPLITS}
 
     @property
     def explorer(self) -> Explorer:
@@ -100,41 +105,27 @@ class Run:
         ]
 
     def record(self, val: dict[str, float], train: dict[str, float]) -> None:
-        """Add a row to the history and save, as the best checkpoint too if ``val`` is the best."""
-        progress = self.progress
+        """Add a validation to the history and save, also as the best checkpoint if it is that."""
         sections: dict[str, Mapping[str, float]] = {
             "train": train,
-            "skipped": progress.skipped,
+            "skipped": self.progress.skipped,
             "val": val,
             "buffers": self.train.statistics(),
             "reward": self.model.reward_weights(),
         }
-        row: dict[str, float | str] = {"stage": self.stage, "step": progress.step}
-        row |= {f"{name}/{k}": v for name, section in sections.items() for k, v in section.items()}
-        progress.history.append(row)
-        progress.sums = {}
-        # Of equals the later wins: a small validation set ties often while training still helps.
-        name = criterion(self.task)
-        is_best = self.in_last_stage and val[name] >= progress.best.get(name, -math.inf)
-        if is_best:
-            progress.best, progress.best_step = val, progress.step
-        self.save(as_best=is_best)
-        self.tracker.log_row(progress.history)
+        self.progress.add_row(self.stage, sections)
+        self.save(as_best=self.in_last_stage and self.progress.improves(val, criterion(self.task)))
+        self.tracker.log_row(self.progress.history)
 
     def save(self, *, as_best: bool = False) -> None:
-        """Write the checkpoint to continue from."""
+        """Write the checkpoint to continue from. Every rank calls this, and the first writes."""
         self.model.check_finite()
         if not self.ranks.is_first:
             return
         self.progress.seconds = self.seconds
-        buffers = zlib.compress(self._write_buffers(chain(self.train, self.val)), level=1)
+        buffers = self._recorder.pack(chain(self.train, self.val))
         initial = {} if self.in_last_stage else self.initial_policy
-        content = Checkpoint(
+        checkpoint = Checkpoint(
             self.config, self.fingerprints, self.model.state(), buffers, self.progress, initial
-        ).to_bytes()
-        # A run that dies between these writes continues from the best checkpoint, as the later.
-        if as_best:
-            write_atomically(self.folder.best, content)
-        if self.progress.history:
-            self.folder.write_metrics(self.progress.history)
-        write_atomically(self.folder.last, content)
+        )
+        self._recorder.write(checkpoint, self.folder, as_best=as_best)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from rewardlearn.core.learning.meta_gradient import ValidationLoss
 from rewardlearn.errors import InputError, unknown
 
 Count = Annotated[int, Field(ge=0)]
@@ -15,7 +14,7 @@ PositiveAmount = Annotated[float, Field(gt=0)]
 
 
 class Section(BaseModel):
-    """A group of settings that cannot change and has no room for a misspelt key."""
+    """A frozen group of settings, which refuses any key that it does not know."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
@@ -35,6 +34,25 @@ class Part(Section):
         return dict(self.model_extra or {})
 
 
+def _as_part(value: Any) -> Any:
+    """Let a bare name stand for a part with no arguments."""
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _by_label(value: Any) -> Any:
+    """Accept a list of parts as well as a mapping by label, in which a label is a default name."""
+    if value is None or isinstance(value, str | list | tuple):
+        items = [value] if isinstance(value, str) else value or []
+        return {str(position): _as_part(item) for position, item in enumerate(items)}
+    if not isinstance(value, Mapping):
+        return value
+    parts = {label: _as_part(part) or {} for label, part in value.items()}
+    return {k: {"name": k, **v} if isinstance(v, Mapping) else v for k, v in parts.items()}
+
+
+LabelledParts = Annotated[dict[str, Part], BeforeValidator(_by_label)]
+
+
 class MethodChoice(Section):
     """The method's name, and the labels of its stages in order."""
 
@@ -52,14 +70,14 @@ class OptimizerConfig(Section):
 
 
 class MetaConfig(Section):
-    """The meta step: an update of the reward, after ``every`` updates of the policy."""
+    """The meta step: the reward is updated once in ``every`` updates of the policy."""
 
     enabled: bool = False
     lr: PositiveAmount = 0.01
     every: PositiveCount = 1
     batch_size: PositiveCount = 64
     lookahead_lr: PositiveAmount = 0.01
-    loss: ValidationLoss = "log_prob"
+    loss: Literal["log_prob", "prob", "relative"] = "log_prob"
 
 
 class ExplorationConfig(Section):
@@ -74,7 +92,7 @@ class ExplorationConfig(Section):
 
 
 class EvaluationConfig(Section):
-    """Validation, and with it a checkpoint, comes after ``every`` updates."""
+    """The run is validated and saved once in ``every`` updates."""
 
     every: PositiveCount = 100
     beam: Annotated[int, Field(ge=1, le=1000)] = 5
@@ -92,9 +110,13 @@ class TrainerConfig(Section):
 
 
 class LoggerConfig(Section):
-    """Where metrics go, beside ``metrics.csv``. The other keys are those of ``wandb.init``."""
+    """Where metrics go in addition to ``metrics.csv``, and after how many updates.
+
+    The keys other than ``name`` and ``every`` are those of ``wandb.init``.
+    """
 
     name: Literal["csv", "wandb"] = "csv"
+    every: PositiveCount = 10
     project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$")] | None = None
     entity: str | None = None
     group: str | None = None
@@ -107,6 +129,7 @@ class Config(Section):
     task: Part
     method: MethodChoice
     seed: Count = 0
+    defaults_of: str = "0.1.0"  # the stored configs of 0.1.0 lack this key; `resolve` sets today's
     steps: Count = 500
     run_dir: str | None = None
     data_path: str | None = None
@@ -132,6 +155,9 @@ class Config(Section):
     stages: dict[str, Part]
     trainer: TrainerConfig = TrainerConfig()
     logger: LoggerConfig = LoggerConfig()
+    callbacks: LabelledParts = {}
+    loggers: LabelledParts = {}
+    profiler: Annotated[Part | None, BeforeValidator(_as_part)] = None
 
 
 def parse_config(settings: Mapping[str, Any]) -> Config:

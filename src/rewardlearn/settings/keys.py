@@ -8,7 +8,8 @@ PARTS = ("task", "policy", "objective", "reward", "reward_optimizer")
 PATHS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 
 INCIDENTAL = re.compile(
-    r"run_dir|data_path|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+    r"run_dir|data_path|defaults_of|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
+    r"|(callbacks|loggers|profiler)(\..*)?"
     r"|policy\.(micro_batch_size|gradient_checkpointing)"
 )
-"""The keys that say where and on what a run is carried out, and not what it is."""
+"""The keys that may change when a run continues: they say where it runs and what watches it."""

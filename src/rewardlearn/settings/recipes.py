@@ -18,7 +18,7 @@ def objective_of(config: Config, catalog: Catalog) -> Objective:
 
 
 def look_ahead_of(config: Config) -> LookAhead:
-    """Give the imagined step of a meta step."""
+    """Return the imagined update after which a meta step measures the validation loss."""
     meta, clip_norm = config.meta, config.optimizer.clip_norm
     return LookAhead(meta.lookahead_lr, clip_norm, meta.loss, config.length_normalised)
 
@@ -26,7 +26,7 @@ def look_ahead_of(config: Config) -> LookAhead:
 def reward_optimizer_of(
     config: Config, catalog: Catalog, reward: Reward, lr: float, steps: int, eps: float = 1e-8
 ) -> Optimizer:
-    """Give a new optimizer for so many ``steps``. A gradient well below ``eps`` is noise."""
+    """Make an optimizer for ``steps`` steps, which ignores gradients well below ``eps``."""
     params = list(FlatParameters(reward).named.values())
     optimizer: Optimizer = catalog.build(
         "reward_optimizer", config.reward_optimizer, params=params, lr=lr, steps=steps, eps=eps

@@ -89,10 +89,23 @@ def ablate(
     *,
     data_path: str | Path | None = None,
     objects: Iterable[object] = (),
+    imports: bool = True,
     **arguments: Any,
 ) -> Ablation:
-    """Run `AblationStage`, with its ``arguments``, on the reward that a run ended with."""
-    run = reopen_run(run_dir, data_path, objects)
+    """Measure how much each feature of a finished run's reward helps, and store the result.
+
+    Args:
+        run_dir: The run's folder, or one of its checkpoints.
+        data_path: Where the run's data is, if it has moved.
+        objects: Any parts that were given to `train` as instances, in the same order.
+        imports: Whether to import the modules that the run names. Pass False for a stranger's run.
+        **arguments: Those of `AblationStage`: ``trials``, ``steps``, ``metric`` and ``contexts``.
+
+    Example:
+        >>> found = ablate("runs/maze", steps=20)  # doctest: +SKIP
+        >>> most_useful = found.effects[0].feature  # doctest: +SKIP
+    """
+    run = reopen_run(run_dir, data_path, objects, imports=imports)
     if not run.model.reward:
         raise InputError(f"{run_dir} has no reward to ablate: its method uses none")
     part = run.catalog.complete("stage", Part(name="ablation", **arguments), "ablation")

@@ -1,46 +1,72 @@
-"""What happens around the steps: counting them, showing progress, saving, stopping."""
+"""The callbacks that tie a Trainer to a run: they count its steps, save it, and stop it."""
 
 import logging
 from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import TQDMProgressBar
 from tqdm import tqdm
 
-from rewardlearn.core.evaluation import criterion
 from rewardlearn.launch import interruptions
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.run import Run
+from rewardlearn.storage.checkpoint import Progress
 from rewardlearn.training.policy_module import PolicyModule
+from rewardlearn.training.skipping import SkippedUpdates
 
 log = logging.getLogger(__name__)
 
 
-class StepCounter(Callback):
-    """Counts policy updates. Lightning's ``global_step`` would count the reward's too."""
+class TrackProgress(Callback):
+    """Starts the fit from a run's `Progress`, and keeps that up to date.
+
+    This takes the place of ``ckpt_path``: a run's checkpoint spans several stages, and so has a
+    format of its own.
+    """
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        assert isinstance(pl_module, PolicyModule)
+        progress, loop = self._progress, trainer.fit_loop.epoch_loop
+        for optimizer, state in zip(trainer.optimizers, progress.optimizers, strict=False):
+            optimizer.load_state_dict(state)
+        pl_module.skipped = SkippedUpdates(progress.skipped, progress.skipped_in_a_row)
+        pl_module.resumed_sums = progress.sums
+        # Lightning has no public way to start at a given step. These three counters decide
+        # `global_step`, the moments of validation, and the step that loggers are told.
+        loop.manual_optimization.optim_step_progress.total.completed = progress.step
+        loop.batch_progress.increment_by(progress.step)
+        loop._batches_that_stepped = progress.step
+
+    def on_train_batch_end(self, trainer: Trainer, *args: Any, **kwargs: Any) -> None:
+        self._progress.step = trainer.global_step
+        if trainer.global_step == trainer.max_steps:
+            trainer.should_stop = True  # this makes Lightning validate the last step too
+
+
+class SaveAfterValidation(Callback):
+    """Adds each validation to the run's history, and saves the run."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
-    def on_train_batch_end(self, *args: Any, **kwargs: Any) -> None:
-        self._run.progress.step += 1
-
-
-class Recorder(Callback):
-    """Saves the run after each validation, since ``ModelCheckpoint``'s writes are not atomic."""
-
-    def __init__(self, run: Run) -> None:
-        self._run = run
-
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         assert isinstance(pl_module, PolicyModule)
         run = self._run
         run.progress.optimizers = [each.state_dict() for each in trainer.optimizers]
-        run.record(pl_module.val_metrics.drain(run.ranks), pl_module.train_metrics.drain(run.ranks))
-        run.ranks.wait()  # or a rank that has had a signal could end the job in mid-write
+        run.record(pl_module.eval_metrics.means(), pl_module.train_metrics.means())
+        run.ranks.wait()  # otherwise a rank that has had a signal could end the job in mid-write
 
 
-class Stopper(Callback):
-    """Stops all ranks before the same step once any has had a signal, and ``saves`` them there."""
+class StopOnSignal(Callback):
+    """Once any rank has had a signal, stops all of them before the same step.
+
+    Args:
+        run: The run that is being trained.
+        saves: Whether to save the run before stopping.
+    """
 
     def __init__(self, run: Run, saves: bool) -> None:
         self._run, self._saves = run, saves
@@ -57,7 +83,7 @@ class Stopper(Callback):
             return
         if self._saves:
             run.progress.optimizers = [each.state_dict() for each in trainer.optimizers]
-            run.progress.sums = pl_module.train_metrics.sums(run.ranks)
+            run.progress.sums = pl_module.train_metrics.sums()
             run.save()
             log.warning(
                 "Stopped, and saved at step %d of stage %s. The same command with run_dir=%s "
@@ -70,27 +96,35 @@ class Stopper(Callback):
         raise interruptions.Interrupted
 
 
-class StepProgress(Callback):
-    """One bar for the whole stage, with the latest validation figure."""
+class StageProgressBar(TQDMProgressBar):
+    """Lightning's progress bar, as one bar for the whole stage on standard error.
 
-    def __init__(self, run: Run, steps: int) -> None:
-        self._run, self._steps = run, steps
-        self._bar: tqdm[Any] | None = None
+    The stock bar is redrawn at every step and validation, which would flood a log file. This one
+    leaves it to tqdm to choose when.
+    """
 
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._bar = progress_bar(self._run.stage, self._steps, initial=self._run.progress.step)
+    def __init__(self, stage: str) -> None:
+        super().__init__()
+        self._stage = stage
+
+    def init_train_tqdm(self) -> Any:
+        return progress_bar(self._stage, self.trainer.max_steps, initial=self.trainer.global_step)
+
+    def init_validation_tqdm(self) -> Any:
+        return tqdm(disable=True)
 
     def on_train_batch_end(self, *args: Any, **kwargs: Any) -> None:
-        assert self._bar is not None
-        self._bar.update()
+        self.train_progress_bar.update()
 
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        assert self._bar is not None
-        name, row = criterion(self._run.task), self._run.progress.history[-1]
-        self._bar.set_postfix_str(f"val {name} {row[f'val/{name}']:.3f}", refresh=False)
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.train_progress_bar.set_postfix(trainer.progress_bar_metrics, refresh=False)
 
-    def on_train_end(self, *args: Any, **kwargs: Any) -> None:
-        if self._bar is not None:
-            self._bar.close()
+    def on_exception(self, *args: Any, **kwargs: Any) -> None:
+        if self._train_progress_bar is not None:
+            self._train_progress_bar.close()
 
-    on_exception = on_train_end
+    def _leave_the_bar_alone(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    on_train_epoch_start = on_train_epoch_end = on_validation_batch_start = _leave_the_bar_alone
+    on_validation_batch_end = _leave_the_bar_alone

@@ -1,4 +1,4 @@
-"""Set up Lightning's Trainer for one stage of training."""
+"""Build the module, the data module and the Trainer that a run's config describes, and fit."""
 
 import logging
 import math
@@ -9,66 +9,157 @@ from typing import Any
 
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from torch import Tensor
+from torch.optim import Optimizer
 
-from rewardlearn.core.objectives import Objective
 from rewardlearn.launch import interruptions
 from rewardlearn.runs.run import Run
-from rewardlearn.stages.callbacks import Recorder, StepCounter, StepProgress, Stopper
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.recipes import reward_optimizer_of
+from rewardlearn.stages.addons import build_addons
+from rewardlearn.stages.callbacks import (
+    SaveAfterValidation,
+    StageProgressBar,
+    StopOnSignal,
+    TrackProgress,
+)
+from rewardlearn.storage.tracking import updates_before
 from rewardlearn.training.datamodule import BufferDataModule
 from rewardlearn.training.merl_module import MeRLModule
 from rewardlearn.training.policy_module import PolicyModule
 
 
-def fit(
-    run: Run, objective: Objective, steps: int, lr: float, meta_lr: float, *, recorded: bool = True
-) -> None:
-    """Take ``run`` from its current step to ``steps``; with a ``meta_lr``, by MeRL.
+def fit(run: Run, config: Config, *, recorded: bool = True) -> None:
+    """Train the run's model from its current step up to ``config.steps``.
 
-    A fit that is not ``recorded`` is never validated or saved, and shows no progress.
+    Args:
+        run: The model, the buffers and the progress to go on from.
+        config: The run's settings, with any changes that this stage or trial makes to them.
+        recorded: Whether to validate, save, log and show progress. A trial does none of those.
     """
-    every, device = run.config.evaluation.every, run.model.policy.device
-    if run.progress.step >= steps:
+    if run.progress.step >= config.steps:
         return
-    if meta_lr:
-        module: PolicyModule = MeRLModule(run, objective, steps, lr, meta_lr)
-    else:
-        module = PolicyModule(run, objective, steps, lr)
-    callbacks = [StepCounter(run), Stopper(run, saves=recorded)]
+    device = run.model.policy.device
+    module, data = build_module(run, config), build_datamodule(run, config)
     with _quiet_lightning(), interruptions.deferred():
+        options = _recording(run, config) if recorded else dict(_NOT_RECORDING)
+        own = [TrackProgress(run.progress), StopOnSignal(run, saves=recorded)]
         trainer = Trainer(
             **_hardware(run),
-            # An epoch is the stretch between two validations.
-            max_epochs=math.ceil(steps / every) - run.progress.step // every,
-            reload_dataloaders_every_n_epochs=1,
+            max_steps=config.steps,
+            val_check_interval=config.evaluation.every,
+            check_val_every_n_epoch=None,
             num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-            inference_mode=False,
-            callbacks=[*callbacks, *[StepProgress(run, steps), Recorder(run)] * recorded],
-            limit_val_batches=None if recorded else 0,
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
             enable_model_summary=False,
+            enable_autolog_hparams=False,
+            callbacks=[*own, *options.pop("callbacks", [])],
+            **options,
         )
+        for logger in trainer.loggers:
+            logger.log_hyperparams(run.config.model_dump())
         try:
-            trainer.fit(module.train(), datamodule=BufferDataModule(run, steps))
+            trainer.fit(module.train(), datamodule=data)
         finally:
-            run.model.to(device)  # Lightning leaves it on the host
+            run.model.to(device)  # Lightning leaves it on the CPU
+
+
+def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) -> PolicyModule:
+    """Wrap the run's policy and reward in a module: of this ``kind`` under ``meta.enabled``."""
+    policy, reward, meta = run.model.policy, run.model.reward, config.meta
+    objective = run.catalog.build("objective", config.objective)
+    options: dict[str, Any] = {
+        "weighting": config.weighting,
+        "entropy": config.entropy,
+        "length_normalised": config.length_normalised,
+        "lr": config.optimizer.lr,
+        "lr_decay": config.optimizer.decay,
+        "weight_decay": config.optimizer.weight_decay,
+        "clip_norm": config.optimizer.clip_norm,
+        "beam": config.evaluation.beam,
+    }
+    if not (meta.enabled and reward):
+        return PolicyModule(policy, objective, reward, **options)
+
+    def reward_optimizer(parameters: list[Tensor], lr: float) -> Optimizer:
+        updates = math.ceil(config.steps / meta.every)
+        return reward_optimizer_of(config, run.catalog, reward, lr, updates)
+
+    return kind(
+        policy,
+        reward,
+        objective,
+        meta_lr=meta.lr,
+        meta_every=meta.every,
+        meta_loss=meta.loss,
+        lookahead_lr=meta.lookahead_lr,
+        estimator=config.estimator,
+        reward_optimizer=reward_optimizer,
+        **options,
+    )
+
+
+def build_datamodule(run: Run, config: Config) -> BufferDataModule:
+    """Wrap the run's buffers in a data module."""
+    return BufferDataModule.from_buffers(
+        run.task,
+        run.train,
+        run.val,
+        stage=run.stage,
+        seed=config.seed,
+        batch_size=config.batch_size,
+        accumulate_grad_batches=config.trainer.accumulate_grad_batches,
+        meta_batch_size=config.meta.batch_size,
+        eval_batch_size=config.evaluation.batch_size,
+        grow=config.exploration.grow,
+        explore_samples=config.exploration.samples,
+        explore_every=config.exploration.every,
+    )
+
+
+_NOT_RECORDING: dict[str, Any] = {
+    "limit_val_batches": 0,
+    "logger": False,
+    "log_every_n_steps": 0,
+    "enable_checkpointing": False,
+    "enable_progress_bar": False,
+}
+
+
+def _recording(run: Run, config: Config) -> dict[str, Any]:
+    """Return the Trainer's arguments for saving, logging, progress and the user's add-ons."""
+    # A folder of their own keeps ModelCheckpoint's files apart from the run's checkpoints.
+    folder = run.folder.path / "lightning"
+    addons = build_addons(config, run.addons, folder)
+    callbacks = [SaveAfterValidation(run), *addons.callbacks]
+    if not any(isinstance(each, ProgressBar) for each in callbacks):
+        callbacks.append(StageProgressBar(run.stage))
+    earlier_updates = updates_before(run.progress.history, run.stage)
+    # This must be the same on every rank, although only the first has the run's tracker.
+    has_reader = bool(addons.callbacks or addons.loggers) or config.logger.name != "csv"
+    return {
+        "callbacks": callbacks,
+        "logger": [*run.tracker.loggers(earlier_updates), *addons.loggers],
+        "log_every_n_steps": config.logger.every if has_reader else 0,
+        "profiler": addons.profiler,
+        "default_root_dir": folder,
+        "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
+    }
 
 
 def _hardware(run: Run) -> dict[str, Any]:
-    """Describe the run's devices. Precision is left out: only the policy is to be autocast."""
+    """Describe the run's devices. The run has already set the model's precision."""
     settings, device = run.config.trainer, run.model.policy.device
     if run.ranks.world_size == 1:
         hardware: dict[str, Any] = {"devices": 1 if device.type == "cpu" else [device.index]}
     else:
         hardware = {"devices": settings.devices, "num_nodes": settings.num_nodes, "strategy": "ddp"}
-    environment = _Joined(*divmod(run.ranks.rank, settings.devices))
+    environment = _AlreadyLaunched(*divmod(run.ranks.rank, settings.devices))
     return {"accelerator": device.type, "plugins": [environment], **hardware}
 
 
-class _Joined(LightningEnvironment):
-    """Tells Lightning that the ranks have started and met, so that it looks for no scheduler."""
+class _AlreadyLaunched(LightningEnvironment):
+    """Tells Lightning that the ranks are running and connected, so that it starts none itself."""
 
     def __init__(self, node: int, device: int) -> None:
         super().__init__()
@@ -90,14 +181,18 @@ class _Joined(LightningEnvironment):
 
 @contextmanager
 def _quiet_lightning() -> Iterator[None]:
-    """Hide the Trainer's banner, and its advice on data workers, which have nothing to do here."""
-    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
+    """Hide the Trainer's banner and its advice, but not a profiler's report."""
+    wanted = {
+        "lightning.pytorch": logging.WARNING,
+        "lightning.fabric": logging.WARNING,
+        "lightning.pytorch.profilers": logging.INFO,
+    }
+    loggers = [logging.getLogger(name) for name in wanted]
     levels = [logger.level for logger in loggers]
     try:
         for logger in loggers:
-            logger.setLevel(logging.WARNING)
+            logger.setLevel(wanted[logger.name])
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*does not have many workers")
             warnings.filterwarnings("ignore", ".*LeafSpec")
             warnings.filterwarnings("ignore", "GPU available but not used")
             warnings.filterwarnings("ignore", ".*in eval mode at the start")  # the policy's choice

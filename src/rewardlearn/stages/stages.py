@@ -1,10 +1,8 @@
 """The built-in stages."""
 
-import random
-
-from rewardlearn.core.learning.contrastive import fit_contrastive, gather_contrasts
+from rewardlearn.core.learning.contrastive import EPS, fit_contrastive, sample_contrasts
 from rewardlearn.core.learning.estimators import choose_estimator
-from rewardlearn.core.objectives import Objective
+from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
@@ -17,9 +15,9 @@ class ContrastiveStage(Stage):
     """Fit the reward to tell successes from failures, if ``contrastive`` is true.
 
     Args:
-        steps: The full-batch steps.
+        steps: The number of full-batch steps.
         lr: Their learning rate.
-        failures: The failures for each context.
+        failures: The most failures for each context.
         contexts: The most training contexts to use.
     """
 
@@ -33,12 +31,13 @@ class ContrastiveStage(Stage):
         self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
 
     def check(self, config: Config, catalog: Catalog) -> None:
-        if config.contrastive and config.weighting == "none":
+        weighting = find_weighting(config.weighting)
+        if config.contrastive and not weighting.uses_reward:
             raise InputError(
                 "contrastive=true fits a reward that weighting=none ignores. "
                 "Choose a weighting, or set contrastive=false."
             )
-        if config.contrastive and config.weighting == "linear":
+        if config.contrastive and weighting.is_linear:
             raise InputError(
                 "contrastive=true does not go with weighting=linear: its scores have an arbitrary "
                 "offset, so weights could be negative. Set contrastive=false."
@@ -47,15 +46,17 @@ class ContrastiveStage(Stage):
     def __call__(self, run: Run) -> None:
         if not (run.config.contrastive and run.model.reward):
             return
-        buffers = [buffer for buffer in run.train if buffer]
-        buffers = random.Random(run.seed()).sample(buffers, min(self.contexts, len(buffers)))
-        featurizer, seed = run.model.featurizer, run.seed("failures")
-        contrasts = gather_contrasts(
-            buffers, run.explorer, featurizer, self.failures, seed, run.ranks
+        contrasts = sample_contrasts(
+            run.train,
+            run.explorer,
+            run.ranks,
+            contexts=self.contexts,
+            failures=self.failures,
+            seed=run.config.seed,
+            stage=run.stage,
         )
-        # With the usual eps, rounding would move a weight that has no gradient, such as a bias.
         optimizer = reward_optimizer_of(
-            run.config, run.catalog, run.model.reward, self.lr, self.steps, eps=1e-5
+            run.config, run.catalog, run.model.reward, self.lr, self.steps, EPS
         )
         fit_contrastive(run.model.reward, contrasts, self.steps, optimizer)
 
@@ -75,10 +76,10 @@ class RestartStage(Stage):
 class TrainStage(Stage):
     """Update the policy and, under ``meta.enabled``, the reward.
 
-    An argument that is left out is the run's setting of the same name.
+    An argument that is left out takes the value of the run's own setting.
 
     Args:
-        steps: The policy updates.
+        steps: The number of updates of the policy.
         objective: The name of an objective, which is built with its default arguments.
         weighting: How the score enters the weights.
         meta_lr: The reward's learning rate. With zero, this stage takes no meta step.
@@ -105,30 +106,33 @@ class TrainStage(Stage):
         self.weighting, self.meta_lr = weighting, meta_lr
 
     def check(self, config: Config, catalog: Catalog) -> None:
-        objective = self._objective(config, catalog)
-        if config.weighting == "none" and objective.weighting != "none":
+        own = self._own_config(config)
+        objective = objective_of(own, catalog)
+        has_reward = find_weighting(config.weighting).uses_reward
+        if objective.weighting_rule.uses_reward and not has_reward:
             raise InputError(
                 f"a stage has weighting={objective.weighting}, but under weighting=none the run "
                 "has no reward"
             )
-        if config.weighting == "none" and config.meta.enabled:
+        if config.meta.enabled and not has_reward:
             raise InputError(
                 "the meta step has no reward to learn under weighting=none. "
                 "Choose a weighting, or a method without one."
             )
-        if self._meta_lr(config, objective) and objective.weighting == "top":
+        if own.meta.enabled and objective.weighting_rule.keeps_top_only:
             raise InputError(
                 "weighting=top has no meta-gradient. Use method=borl or method=frozen."
             )
-        if self._meta_lr(config, objective) and not objective.differentiable:
+        if own.meta.enabled and not objective.differentiable:
             raise InputError(
-                f"the objective {self.objective or config.objective.name} has no meta-gradient. "
+                f"the objective {own.objective.name} has no meta-gradient. "
                 "Use it with method=frozen."
             )
 
     def check_run(self, run: Run) -> None:
         choose_estimator(run.config.estimator, run.model.policy)
-        if not run.task.has_verifier and not self._objective(run.config, run.catalog).uses_buffer:
+        objective = objective_of(self._own_config(run.config), run.catalog)
+        if not run.task.has_verifier and not objective.uses_buffer:
             raise InputError("an objective that learns from fresh samples alone needs a verifier")
         is_relative = run.config.meta.enabled and run.config.meta.loss == "relative"
         may_grow = run.task.has_verifier and run.config.exploration.grow
@@ -142,18 +146,21 @@ class TrainStage(Stage):
         # Lightning takes seconds to import, which a mistake in the config should not wait for.
         from rewardlearn.stages.fitting import fit
 
-        objective = self._objective(run.config, run.catalog)
-        steps = run.config.steps if self.steps is None else self.steps
-        lr = run.config.optimizer.lr if self.lr is None else self.lr
-        fit(run, objective, steps, lr, self._meta_lr(run.config, objective))
+        fit(run, self._own_config(run.config))
 
-    def _objective(self, config: Config, catalog: Catalog) -> Objective:
-        own = {"entropy": self.entropy, "weighting": self.weighting}
-        own_objective = {"objective": Part(name=self.objective)} if self.objective else {}
-        changes = {key: value for key, value in own.items() if value is not None} | own_objective
-        return objective_of(config.model_copy(update=changes), catalog)
-
-    def _meta_lr(self, config: Config, objective: Objective) -> float:
-        if not config.meta.enabled or objective.weighting == "none":
-            return 0.0
-        return config.meta.lr if self.meta_lr is None else self.meta_lr
+    def _own_config(self, config: Config) -> Config:
+        """Return the run's config with this stage's arguments in place of its settings."""
+        weighting = self.weighting or config.weighting
+        meta_lr = config.meta.lr if self.meta_lr is None else self.meta_lr
+        has_meta_step = config.meta.enabled and find_weighting(weighting).uses_reward
+        meta = {"enabled": has_meta_step and meta_lr > 0, "lr": meta_lr}
+        optimizer = {} if self.lr is None else {"lr": self.lr}
+        changes = {
+            "steps": self.steps,
+            "entropy": self.entropy,
+            "weighting": weighting,
+            "objective": Part(name=self.objective) if self.objective else None,
+            "meta": config.meta.model_copy(update=meta),
+            "optimizer": config.optimizer.model_copy(update=optimizer),
+        }
+        return config.model_copy(update={k: v for k, v in changes.items() if v is not None})

@@ -1,4 +1,4 @@
-"""``trial(reward, seed) -> metric``: what every search from outside is made of."""
+"""Train and score a policy under one candidate reward."""
 
 import logging
 import math
@@ -19,13 +19,13 @@ from rewardlearn.core.learning.parameters import FlatParameters
 from rewardlearn.core.learning.passes import TrainingPass
 from rewardlearn.core.policy import without_dropout
 from rewardlearn.core.ranks import Ranks
+from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, TrainingError, check_range, unknown
 from rewardlearn.inference.model import build_policy, snapshot
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
-from rewardlearn.settings.recipes import objective_of
 from rewardlearn.storage.checkpoint import Progress
 
 Metric = Callable[[Run, Sequence[Buffer]], float]
@@ -78,22 +78,33 @@ def find_metric(name: str) -> Metric:
 class Trial:
     """Trains a policy under a given reward and measures it, leaving the run as it was.
 
-    A trial starts from the run's policy as it now is, so a stage before the search is a warm
-    start. If that policy is untrained, each seed has its own. The data and features are shared.
-    It runs on the calling rank alone.
+    Every trial starts from the policy that the run has when the `Trial` is made, so an earlier
+    stage acts as a warm start. If that policy is untrained, each seed draws new initial weights.
+    A trial runs on the calling rank alone, and shares the run's data and features.
 
     Args:
         run: The run, whose objective, weighting and optimizer are used.
-        steps: The policy updates of a trial.
+        steps: The number of updates of the policy in one trial.
         metric: A name from `METRICS`, or ``module:function``.
         contexts: The most validation contexts to measure on; always the same ones.
-        from_scratch: Whether to start from an untrained policy even so.
+        from_scratch: Whether to start from an untrained policy even if the run's is trained.
+
+    Example:
+        A stage that keeps the better of two rewards:
+
+        >>> class BetterSign(Stage):
+        ...     def __call__(self, run):
+        ...         trial = Trial(run, steps=20, metric="prob", contexts=100)
+        ...         current = torch.nn.utils.parameters_to_vector(run.model.reward.parameters())
+        ...         best = max(current, -current, key=lambda each: trial(each.tolist(), seed=0))
+        ...         torch.nn.utils.vector_to_parameters(best, run.model.reward.parameters())
     """
 
     def __init__(
         self, run: Run, steps: int, metric: str, contexts: int, *, from_scratch: bool = False
     ) -> None:
-        # Imported here, and not in each forked worker; a mistake in the config should not wait.
+        # Lightning is slow to import. Here it is loaded once, before any worker is forked, and
+        # after the config has been checked.
         from rewardlearn.stages.fitting import fit
 
         assert run.model.reward
@@ -114,14 +125,15 @@ class Trial:
         train = run.train.copy() if config.exploration.grow else run.train
         progress = Progress(stage=run.progress.stage)
         trial = replace(run, config=config, train=train, progress=progress, ranks=Ranks())
-        objective = objective_of(config, run.catalog)
+        no_meta_step = config.meta.model_copy(update={"enabled": False})
+        own_config = config.model_copy(update={"steps": self._steps, "meta": no_meta_step})
         with self._reward.restored(), ExitStack() as stack:
             stack.callback(run.model.policy.load_state_dict, self._start)
             self._reward.load(self._reward.vector().new_tensor(parameters))
             if not self._is_warm:
-                fresh = build_policy(config, run.catalog, run.model.vocabulary)
+                fresh = build_policy(config, run.catalog, run.model.vocabulary, run.task)
                 run.model.policy.load_state_dict(fresh.state_dict())
-            self._fit(trial, objective, self._steps, config.optimizer.lr, 0.0, recorded=False)
+            self._fit(trial, own_config, recorded=False)
             if not math.isfinite(value := float(self._metric(trial, self._val))):
                 raise TrainingError(f"the metric is {value}")
             return value
@@ -136,7 +148,7 @@ class TrialStage(Stage):
         self.metric, self.contexts = metric, contexts
 
     def check(self, config: Config, catalog: Catalog) -> None:
-        if config.weighting == "none":
+        if not find_weighting(config.weighting).uses_reward:
             raise InputError("trials have no reward to vary under weighting=none")
         last = config.method.stages[-1]
         if catalog.lookup("stage", config.stages[last].name) is type(self):
@@ -154,7 +166,7 @@ class TrialStage(Stage):
 
 
 def _validation_buffers(run: Run) -> list[Buffer]:
-    """Include the contexts that teach nothing, and so have no buffer: accuracy counts them too."""
+    """List the validation buffers, with an empty one for each context left out of training."""
     if run.config.meta_split:
         return list(run.val)
     found = {buffer.context.id: buffer for buffer in run.val}

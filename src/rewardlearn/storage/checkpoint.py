@@ -1,7 +1,9 @@
 """The checkpoint file: plain containers and tensors, so it loads without unpickling code."""
 
 import io
+import math
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +16,9 @@ from rewardlearn.settings.config import Config, parse_config
 
 FORMAT = 1
 
+_NOT_STORED: Any = {"callbacks": True, "loggers": True, "profiler": True, "logger": {"every"}}
+"""Settings that only the command at hand may choose. Some name code, which no reader should run."""
+
 
 @dataclass
 class Progress:
@@ -24,8 +29,8 @@ class Progress:
         step: The policy updates made in that stage.
         optimizers: That stage's optimizer states.
         sums: The total and the count of each training metric since the last validation.
-        skipped: The updates of the ``policy`` and the ``reward`` that were not finite.
-        skipped_in_a_row: Those of them since the last one that was.
+        skipped: The updates of the ``policy`` and the ``reward`` that were skipped as not finite.
+        skipped_in_a_row: The skipped updates since the last one that was made.
         best_step: The step of the last stage with the best validation accuracy.
         best: The validation metrics at that step.
         history: The rows of ``metrics.csv``.
@@ -45,6 +50,21 @@ class Progress:
     notes: dict[str, dict[str, float | str]] = field(default_factory=dict)
     seconds: float = 0.0
 
+    def add_row(self, stage: str, sections: Mapping[str, Mapping[str, float]]) -> None:
+        """Add a validation to the history, with each value under ``section/name``."""
+        row: dict[str, float | str] = {"stage": stage, "step": self.step}
+        row |= {f"{name}/{k}": v for name, section in sections.items() for k, v in section.items()}
+        self.history.append(row)
+        self.sums = {}
+
+    def improves(self, val: dict[str, float], criterion: str) -> bool:
+        """Make ``val`` the best validation if no earlier one beats it, and say whether it is."""
+        # A tie goes to the later step, as a small validation set ties often while training helps.
+        is_best = val[criterion] >= self.best.get(criterion, -math.inf)
+        if is_best:
+            self.best, self.best_step = val, self.step
+        return is_best
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -52,11 +72,11 @@ class Checkpoint:
 
     Attributes:
         config: The run's settings.
-        fingerprints: A digest of each split's data, so that no other data continues the run.
+        fingerprints: A digest of each split's data, so that the run cannot continue on other data.
         model: See `Model.state`.
         buffers: A buffers file, compressed by zlib.
         progress: How far the run had come.
-        initial_policy: What a restart goes back to; empty once the last stage has begun.
+        initial_policy: The weights that a restart goes back to. It is empty in the last stage.
     """
 
     config: Config
@@ -71,7 +91,7 @@ class Checkpoint:
         content = io.BytesIO()
         stored = {
             "format": FORMAT,
-            "config": self.config.model_dump(),
+            "config": self.config.model_dump(exclude=_NOT_STORED),
             "fingerprints": self.fingerprints,
             "model": self.model,
             "buffers": torch.frombuffer(bytearray(self.buffers), dtype=torch.uint8),
@@ -83,7 +103,7 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Load a checkpoint, refusing by name one that is damaged or too new."""
+        """Load a checkpoint. If it is damaged or too new, the error names the file."""
         try:
             stored = _load(path)
             if stored["format"] > FORMAT:

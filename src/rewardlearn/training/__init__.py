@@ -1,1 +1,1 @@
-"""Training on Lightning."""
+"""The LightningModules and the data module. They work under a stock ``Trainer``."""

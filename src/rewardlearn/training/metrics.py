@@ -1,4 +1,4 @@
-"""Means that stay exact when ranks see different numbers of items, or none."""
+"""Means that stay exact when the ranks see different numbers of items, or none."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,14 +10,27 @@ from rewardlearn.core.ranks import Ranks
 
 
 class Ratio(Metric):
-    """A sum over a count, such as correct predictions over all of them; NaN with no count."""
+    """A total divided by a count, such as correct predictions over all of them.
+
+    Attributes:
+        is_shared: Whether several ranks add to it. A one-device Trainer inside a larger job must
+            not wait for that job's other ranks.
+
+    Example:
+        >>> accuracy = Ratio()
+        >>> accuracy.update(1, 3)
+        >>> accuracy.update(1, 1)
+        >>> accuracy.compute().item()
+        0.5
+    """
 
     full_state_update = False
     total: Tensor
     count: Tensor
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(distributed_available_fn=self._has_other_ranks)
+        self.is_shared = False
         self.add_state("total", torch.zeros((), dtype=torch.float64), dist_reduce_fx="sum")
         self.add_state("count", torch.zeros((), dtype=torch.float64), dist_reduce_fx="sum")
 
@@ -27,31 +40,42 @@ class Ratio(Metric):
         self.count += count
 
     def compute(self) -> Tensor:
-        """Return the mean over all items of all ranks."""
+        """Return the mean over the items of all ranks, which is NaN if there are none."""
         return self.total / self.count
+
+    def _has_other_ranks(self) -> bool:
+        return self.is_shared
 
 
 class Means(nn.Module):
-    """Named `Ratio` metrics, whose states can go into a checkpoint between two validations."""
+    """Named `Ratio` metrics. Every rank must call the methods that read them."""
 
     def __init__(self, *names: str) -> None:
         super().__init__()
-        self._ratios = {name: Ratio() for name in names}
+        self._ranks, self._ratios = Ranks(), {name: Ratio() for name in names}
         self.ratios = nn.ModuleDict(self._ratios)
+
+    def restart(self, ranks: Ranks) -> None:
+        """Forget what was added, and from here on reduce over these ``ranks``."""
+        self._ranks = ranks
+        for ratio in self._ratios.values():
+            ratio.is_shared = ranks.world_size > 1
+            ratio.reset()
 
     def add(self, sums: Mapping[str, Sequence[Tensor | float]]) -> None:
         """Add a total and a count under each name."""
         for name, (total, count) in sums.items():
             self._ratios[name].update(total, float(count))
 
-    def sums(self, ranks: Ranks) -> dict[str, list[float]]:
-        """Give each total and count, over all ranks."""
+    def sums(self) -> dict[str, list[float]]:
+        """Return each total and count, summed over the ranks."""
         states = torch.stack([torch.stack([r.total, r.count]) for r in self._ratios.values()])
-        return dict(zip(self._ratios, ranks.sum(states).tolist(), strict=True))
+        return dict(zip(self._ratios, self._ranks.sum(states).tolist(), strict=True))
 
-    def drain(self, ranks: Ranks) -> dict[str, float]:
-        """Give the means over all ranks and start again, leaving out those that counted nothing."""
-        means = {name: total / n for name, (total, n) in self.sums(ranks).items() if n}
-        for ratio in self._ratios.values():
-            ratio.reset()
-        return means
+    def means(self) -> dict[str, float]:
+        """Return the means over all ranks, leaving out those that have counted nothing."""
+        return {name: total / count for name, (total, count) in self.sums().items() if count}
+
+    def defined(self) -> dict[str, Ratio]:
+        """Return the metrics that have counted something on any rank."""
+        return {name: self._ratios[name] for name in self.means()}

@@ -1,47 +1,43 @@
-"""The LightningModule that trains a policy under a fixed reward."""
+"""The LightningModule that trains a policy, with no reward or under a fixed one."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
-from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.optim import Optimizer
 
 from rewardlearn.core.batch import Batch, batch_features, make_batch
-from rewardlearn.core.buffers import Buffer, Buffers, Discovery
-from rewardlearn.core.evaluation import METRIC_NAMES, Evaluation, assess
-from rewardlearn.core.exploration import discoveries
+from rewardlearn.core.buffers import Buffer, Discovery
+from rewardlearn.core.exploration import Explorer, discoveries
 from rewardlearn.core.learning.estimators import Estimator
-from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm, take_step
+from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm
 from rewardlearn.core.learning.passes import TrainingPass
-from rewardlearn.core.objectives import Objective
+from rewardlearn.core.objectives import LengthNormalised, Objective
+from rewardlearn.core.policy import Policy
 from rewardlearn.core.ranking import TopFilter
-from rewardlearn.core.task import Context
-from rewardlearn.errors import TrainingError
-from rewardlearn.runs.run import Run
-from rewardlearn.training.datamodule import Sealed, Step
-from rewardlearn.training.metrics import Means
+from rewardlearn.core.rewards import LinearReward, Reward, checked_scores, host_scorer
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.training.base_module import BaseModule
+from rewardlearn.training.batches import OpaqueBatch, Step
+from rewardlearn.training.datamodule import check_instance
+from rewardlearn.training.trainer_settings import outside_autocast
 
 PassT = TypeVar("PassT", bound=TrainingPass)
 
-MAX_SKIPPED_IN_A_ROW = 10
-
-log = logging.getLogger(__name__)
-
 
 @dataclass
-class Descent(Generic[PassT]):
-    """What one update's batches came to.
+class Update(Generic[PassT]):
+    """The gradient and metrics of one update of the policy.
 
     Attributes:
-        gradient: The flat gradient of the loss, over all ranks; NaN if the loss is not finite.
-        passes: This rank's pass over each batch.
-        weights: The ``[N]`` weights in each, attached to the reward for a meta step.
-        found: This rank's new successes.
-        metrics: The totals and counts of each batch.
+        gradient: The flat gradient of the loss, summed over the ranks. It is NaN if the loss is
+            not finite.
+        passes: This rank's pass over each accumulated batch.
+        weights: The ``[N]`` weights in each pass. In a meta step they depend on the reward.
+        found: The new successes that this rank has found.
+        metrics: The total and the count of each metric, for each pass.
     """
 
     gradient: Tensor
@@ -51,130 +47,194 @@ class Descent(Generic[PassT]):
     metrics: list[dict[str, tuple[Tensor, int]]] = field(default_factory=list)
 
 
-class PolicyModule(LightningModule):
-    """Minimises ``-sum_i w_i log p_i - tau * entropy``, with the weights of any objective.
+class PolicyModule(BaseModule):
+    """Trains a policy on the successes in a `BufferDataModule`, as an objective weighs them.
 
-    Gradients come from ``autograd.grad`` and are summed over the ranks here, not by DDP's hooks:
-    a meta step has three gradients to reduce, and a rank may have no trajectory at all.
+    It minimises ``-sum_i w_i * log p(a_i | x_i) - entropy * H`` with AdamW. The Trainer's
+    ``global_step`` counts the updates, including any that are skipped for not being finite.
+
+    Args:
+        policy: The policy to train.
+        objective: Gives each trajectory its weight ``w``.
+        reward: Scores the successes. It stays fixed; `MeRLModule` learns it.
+        weighting: How the score enters the weights. By default it is ``posterior`` if there is a
+            reward, and ``none`` if not.
+        entropy: The coefficient of the entropy bonus.
+        length_normalised: Whether to use mean log-probabilities per action in place of sums.
+        lr: The learning rate.
+        lr_decay: The last share of the steps, over which the learning rate falls to zero.
+        weight_decay: AdamW's weight decay.
+        clip_norm: The norm that the gradient is clipped to, or None not to clip it.
+        beam: The width of the beam in validation, testing and prediction.
+
+    Example:
+        >>> from lightning.pytorch import Trainer
+        >>> from rewardlearn import MML, BufferDataModule
+        >>> from rewardlearn.tasks.maze.policy import MazePolicy
+        >>> from rewardlearn.tasks.maze.task import MazeTask
+        >>> data = BufferDataModule(MazeTask(train=4, val=2, test=2))
+        >>> trainer = Trainer(max_steps=3, accelerator="cpu", barebones=True)
+        >>> trainer.fit(PolicyModule(MazePolicy(), MML()), datamodule=data)
+        >>> trainer.global_step
+        3
     """
 
-    def __init__(self, run: Run, objective: Objective, steps: int, lr: float) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        policy: Policy[Any],
+        objective: Objective,
+        reward: Reward | None = None,
+        *,
+        weighting: str | None = None,
+        entropy: float = 0.0,
+        length_normalised: bool = False,
+        lr: float = 0.003,
+        lr_decay: float = 0.0,
+        weight_decay: float = 0.0,
+        clip_norm: float | None = 5.0,
+        beam: int = 5,
+    ) -> None:
+        check_instance("objective", objective, Objective)
+        super().__init__(policy, reward, beam)
+        self.save_hyperparameters(ignore=["policy", "objective", "reward", "reward_optimizer"])
+        # Gradients come from `autograd.grad` and are summed over the ranks here, not by DDP's
+        # hooks: a meta step has three gradients to sum, and a rank may have no trajectory at all.
         self.automatic_optimization = False
-        self.run, self.objective, self.steps, self.lr = run, objective, steps, lr
-        self.policy, self.reward, self.ranks = run.model.policy, run.model.reward, run.ranks
-        self.top = None
-        if objective.weighting == "top":
-            self.top = TopFilter(run.model.host_scorer(), run.model.featurizer)
-        self.train_metrics = Means("loss", "entropy")
-        self.val_metrics = Means(*METRIC_NAMES)
-        if run.ranks.is_first:
-            self.train_metrics.add(run.progress.sums)
+        for name, value in {"entropy": entropy, "lr": lr, "weight_decay": weight_decay}.items():
+            check_range(name, value, 0)
+        check_range("lr_decay", lr_decay, 0, 1)
+        if clip_norm is not None and not clip_norm > 0:
+            raise InputError(f"clip_norm must be above 0, or None not to clip, not {clip_norm}")
+        objective = objective.under(weighting or ("posterior" if reward else "none"), entropy)
+        if objective.weighting_rule.uses_reward and reward is None:
+            raise InputError(f"weighting={weighting} needs a reward, and none is given")
+        self.objective = LengthNormalised(objective) if length_normalised else objective
+        self.length_normalised, self.clip_norm = length_normalised, clip_norm
+        self.lr, self.lr_decay, self.weight_decay = lr, lr_decay, weight_decay
+        self._top: TopFilter | None = None
 
-    def training_step(self, sealed: Sealed[Step]) -> None:
-        self.update_policy(self.descend(sealed.content, TrainingPass), sealed.content)
+    @outside_autocast
+    def training_step(self, batch: OpaqueBatch[Step]) -> None:
+        step = batch.content
+        update = self.policy_gradient(step, TrainingPass)
+        self.log_update(step, update)
+        self.update_policy(step, update)
 
-    def descend(self, step: Step, kind: type[PassT]) -> Descent[PassT]:
-        """Explore, weigh the step's trajectories under the reward, and find the gradient."""
-        descent = Descent[PassT](FlatParameters(self.policy).zeros())
-        if not self.objective.samples:
-            descent.found += self.discover(self.shortlists(step.explored_train), step)
-        for i, buffers in enumerate(step.train):
+    def policy_gradient(self, step: Step, kind: type[PassT]) -> Update[PassT]:
+        """Explore, weigh the step's trajectories under the reward, and compute the gradient."""
+        data, ranks, objective = self.data, self.ranks, self.objective
+        update = Update[PassT](self._flat_policy.zeros())
+        if not objective.samples:
+            update.found += data.explore(self.policy, self._visible(step.to_explore), step.number)
+        for i, buffers in enumerate(step.batches):
             batch, features, found = self.collect(buffers, step)
-            seed = self.run.seed(
-                "dropout", step.number, self.ranks.rank + i * self.ranks.world_size
-            )
-            forward = kind(self.policy, batch, seed, alone=len(step.train) == 1)
+            seed = data.seed_for("dropout", step.number, ranks.rank + i * ranks.world_size)
+            forward = kind(self.policy, batch, seed, alone=len(step.batches) == 1)
             with torch.set_grad_enabled(isinstance(forward, Estimator)):
-                weight = self.objective(forward.log_prob, self.run.model.score(features), batch)
-            entropy_weight = self.objective.entropy_weight(forward.log_prob, batch)
+                score = checked_scores(self.reward, features, batch.success)
+                weight = objective(forward.log_prob, score, batch)
+            entropy_weight = objective.entropy_weight(forward.log_prob, batch)
             loss = -(weight.detach() @ forward.log_prob + entropy_weight @ forward.entropy)
             entropy = batch.groups.share(torch.ones_like(forward.entropy)) @ forward.entropy
 
             weight = weight / step.size
-            bonus = entropy_weight / step.size if self.objective.entropy else None
-            descent.gradient += forward.gradient(weight, bonus) + 0 * loss
-            descent.passes.append(forward)
-            descent.weights.append(weight)
-            descent.found += found
-            descent.metrics.append(
+            bonus = entropy_weight / step.size if objective.entropy else None
+            # `0 * loss` is NaN if the loss is not finite, and every rank then skips the update.
+            update.gradient += forward.gradient(weight, bonus) + 0 * loss
+            update.passes.append(forward)
+            update.weights.append(weight)
+            update.found += found
+            update.metrics.append(
                 {"loss": (loss, len(buffers)), "entropy": (entropy, batch.groups.count)}
             )
-        descent.gradient = self.ranks.sum(descent.gradient)
-        return descent
+        update.gradient = ranks.sum(update.gradient)
+        return update
 
     def collect(
         self, buffers: Sequence[Buffer], step: Step
     ) -> tuple[Batch, Tensor, list[Discovery]]:
         """Draw the objective's samples, and return the batch, its features and new successes."""
-        seed = self.run.seed("explore", step.number)
-        selections = self.run.explorer.select(self.shortlists(buffers), self.objective, seed)
+        data, policy = self.data, self.policy
+        explorer, seed = Explorer(data.task, policy), data.seed_for("explore", step.number)
+        selections = explorer.select(self._visible(buffers), self.objective, seed)
         found = discoveries(selections)
-        if self.top:
-            selections = list(map(self.top.demote, selections))
-        features = batch_features(selections, self.run.model.featurizer)
-        return make_batch(selections, self.policy), features, found
+        if self._top:
+            selections = list(map(self._top.demote, selections))
+        features = batch_features(selections, data.featurizer).to(policy.device, policy.dtype)
+        return make_batch(selections, policy), features, found
 
-    def shortlists(self, buffers: Sequence[Buffer]) -> Sequence[Buffer]:
-        """Under ``weighting=top``, leave out the successes that the reward outranks."""
-        return [self.top.shortlist(each) for each in buffers] if self.top else buffers
-
-    def discover(self, buffers: Sequence[Buffer], step: Step) -> list[Discovery]:
-        """Sample for new successes, unless the buffers are to stay fixed."""
-        exploration, seed = self.run.config.exploration, self.run.seed("explore", step.number)
-        count = exploration.samples if exploration.grow else 0
-        return self.run.explorer.discover(buffers, count, seed) if count else []
-
-    def remember(self, buffers: Buffers, found: list[Discovery]) -> None:
-        """Add every rank's new successes to ``buffers``, unless those are to stay fixed."""
-        if self.run.config.exploration.grow:
-            buffers.admit(self.ranks.gather(found))
-
-    def update_policy(self, descent: Descent[PassT], step: Step) -> None:
-        """Clip, take a step at the scheduled learning rate, and keep what was found."""
-        settings, optimizer = self.run.config.optimizer, self.trainer.optimizers[0]
-        remaining = 1 - step.number / self.steps
-        scale = min(1, remaining / settings.decay) if settings.decay else 1
-        optimizer.param_groups[0]["lr"] = self.lr * scale
-        if self.is_usable(descent.gradient, "policy", step):
-            take_step(optimizer, self.policy, clip_to_norm(descent.gradient, settings.clip_norm))
-            for sums in descent.metrics:
+    def update_policy(self, step: Step, update: Update[PassT]) -> None:
+        """Clip the gradient, step the optimizer, and add the new successes to the buffers."""
+        if self.skipped.allows(update.gradient, "policy", self.policy, step.number):
+            self._flat_policy.set_gradient(clip_to_norm(update.gradient, self.clip_norm))
+            for sums in update.metrics:
                 self.train_metrics.add(sums)
-        self.remember(self.run.train, self.top.admit(descent.found) if self.top else descent.found)
+        # Lightning counts `global_step` by the steps of this wrapper. Without gradients, a step
+        # changes nothing and is only counted.
+        optimizers = self.optimizers()
+        optimizer = optimizers[0] if isinstance(optimizers, list) else optimizers
+        optimizer.step()
+        optimizer.optimizer.zero_grad()
+        self._schedule_lr()
+        found = self._top.admit(update.found) if self._top else update.found
+        self.data.admit(self.data.train, found)
 
-    def is_usable(self, gradient: Tensor, part: str, step: Step) -> bool:
-        """Count a ``gradient`` that is not finite, and give up if there are too many in a row."""
-        progress = self.run.progress
-        if gradient.norm().isfinite():
-            progress.skipped_in_a_row.pop(part, None)
-            return True
-        for counts in (progress.skipped, progress.skipped_in_a_row):
-            counts[part] = counts.get(part, 0) + 1
-        where = f"at step {step.number} of stage {self.run.stage}"
-        what = "the meta-gradient" if part == "reward" else "the policy's loss or gradient"
-        if progress.skipped_in_a_row[part] >= MAX_SKIPPED_IN_A_ROW:
-            raise TrainingError(
-                f"{what} was not finite {MAX_SKIPPED_IN_A_ROW} times in a row, last {where}. No "
-                "such update was made or saved. Try a lower learning rate, and check the "
-                f"{type(getattr(self, part)).__name__} on the data."
-            )
-        if progress.skipped[part] == 1:
-            log.warning("Skipping an update: %s is not finite %s. More are counted.", what, where)
-        return False
-
-    def validation_step(self, sealed: Sealed[Sequence[Context]]) -> None:
-        task, beam = self.run.task, self.run.config.evaluation.beam
-        evaluation = Evaluation(task, assess([self.policy], task, sealed.content, beam))
-        self.val_metrics.add(evaluation.sums())
-
-    def make_optimizers(self) -> list[Optimizer]:
-        """Make the optimizers of a stage that has just begun; the policy's comes first."""
-        settings, parameters = self.run.config.optimizer, FlatParameters(self.policy).named.values()
-        decay = settings.weight_decay
-        return [torch.optim.AdamW(parameters, self.lr, weight_decay=decay, fused=True)]
+    def log_update(
+        self, step: Step, update: Update[PassT], meta_gradient: Tensor | None = None
+    ) -> None:
+        """Log the loss, the learning rate and the gradients' norms, if it is time to."""
+        if not self.is_logging_step(step.number):
+            return
+        metrics = {}
+        for name in ("loss", "entropy"):
+            pairs = [[float(each) for each in sums[name]] for sums in update.metrics]
+            total, count = self.ranks.sum(update.gradient.new_tensor(pairs).sum(0))
+            metrics[f"train/{name}"] = total / count.clamp(min=1)
+        metrics["train/grad_norm"] = update.gradient.norm()
+        if meta_gradient is not None:
+            metrics["train/meta_grad_norm"] = meta_gradient.norm()
+        lr = self.trainer.optimizers[0].param_groups[0]["lr"]
+        self.log_step(step.number, {**metrics, "train/lr": lr})
 
     def configure_optimizers(self) -> list[Optimizer]:
-        optimizers = self.make_optimizers()
-        for optimizer, state in zip(optimizers, self.run.progress.optimizers, strict=False):
-            optimizer.load_state_dict(state)
-        return optimizers
+        """Return the policy's optimizer. A subclass that adds others must keep it first."""
+        parameters, decay = FlatParameters(self.policy).named.values(), self.weight_decay
+        return [torch.optim.AdamW(parameters, self.lr, weight_decay=decay, fused=True)]
+
+    def on_fit_start(self) -> None:
+        data = self.data
+        if self.objective.weighting_rule.uses_reward and not data.featurizer.names:
+            raise InputError("the reward has nothing to score: give the BufferDataModule features")
+        if isinstance(self.reward, LinearReward) and self.reward.names != data.featurizer.names:
+            raise InputError(
+                f"the reward has weights for {list(self.reward.names)}, but the features are "
+                f"{list(data.featurizer.names)}. Build it from data.featurizer.names."
+            )
+        if not (self.objective.uses_buffer or data.task.has_verifier):
+            raise InputError("an objective that learns from fresh samples alone needs a verifier")
+        data.fill(self.policy)
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        self._flat_policy = FlatParameters(self.policy)
+        if self.objective.weighting_rule.keeps_top_only:
+            self._top = TopFilter(host_scorer(self.reward, self.policy.dtype), self.data.featurizer)
+        self._schedule_lr()
+
+    def _visible(self, buffers: Sequence[Buffer]) -> Sequence[Buffer]:
+        """Under ``weighting="top"``, hide the successes that the reward does not rank first."""
+        return [self._top.shortlist(each) for each in buffers] if self._top else buffers
+
+    def _schedule_lr(self) -> None:
+        """Set the learning rate of the next update."""
+        if self.lr_decay:
+            remaining = 1 - self.trainer.global_step / self._planned_steps()
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = self.lr * min(1, remaining / self.lr_decay)
+
+    def _planned_steps(self) -> int:
+        by_epochs = (self.trainer.max_epochs or 0) * self.data.batches_per_epoch
+        limits = [steps for steps in (self.trainer.max_steps, by_epochs) if steps > 0]
+        if not limits:
+            raise InputError("lr_decay needs a Trainer with max_steps or max_epochs")
+        return min(limits)

@@ -13,15 +13,17 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from rewardlearn.core.buffers import Buffer
+from rewardlearn.core.buffers import Buffer, Buffers
 from rewardlearn.core.exploration import Explorer
-from rewardlearn.core.features import Featurizer, Rows
+from rewardlearn.core.features import Featurizer, Rows, find_failures
 from rewardlearn.core.groups import Groups
 from rewardlearn.core.ranks import Ranks
-from rewardlearn.core.rewards import Reward
+from rewardlearn.core.rewards import Reward, checked_scores
 from rewardlearn.core.seeding import derive_seed
-from rewardlearn.core.task import Trajectory
 from rewardlearn.progress import track
+
+EPS = 1e-5
+"""For the optimizer. With Adam's usual 1e-8, rounding would move a weight that has no gradient."""
 
 
 @dataclass(frozen=True)
@@ -52,28 +54,32 @@ def gather_contrasts(
 ) -> Contrasts:
     """Set up to ``count`` failures beside each of ``buffers``, none of which may be empty."""
 
-    def rows_of(shard: Sequence[Buffer]) -> list[Rows]:
-        return [
-            np.concatenate(
-                [b.features(), featurizer(b.context, _failures(b, explorer, count, seed))]
-            )
-            for b in track(shard, "failures", len(shard))
-        ]
+    def rows_of(buffer: Buffer) -> Rows:
+        task, context = explorer.task, buffer.context
+        failures = find_failures(task, context, buffer.trajectories, count, seed, explorer.draw)
+        return np.concatenate([buffer.features(), featurizer(context, failures)])
 
-    rows = ranks.map(rows_of, buffers)
+    rows = ranks.map(lambda own: list(map(rows_of, track(own, "failures", len(own)))), buffers)
     success = [np.arange(len(each)) < len(b) for b, each in zip(buffers, rows, strict=True)]
     features, verdicts = (torch.from_numpy(np.concatenate(each)) for each in (rows, success))
     return Contrasts(features, verdicts, Groups.from_sizes(list(map(len, rows))))
 
 
-def _failures(buffer: Buffer, explorer: Explorer, count: int, seed: int) -> Sequence[Trajectory]:
-    task, context = explorer.task, buffer.context
-    rng = random.Random(derive_seed(seed, context.id))
-    given = task.failures(context, buffer.trajectories, count, rng)
-    if given is not None:
-        return given
-    drawn = (task.truncate(context, draw) for draw in explorer.draw([context], count, seed)[0])
-    return [each for each in dict.fromkeys(drawn) if not task.verify(context, each)]
+def sample_contrasts(
+    train: Buffers,
+    explorer: Explorer,
+    ranks: Ranks,
+    *,
+    contexts: int,
+    failures: int,
+    seed: int,
+    stage: str = "contrastive",
+) -> Contrasts:
+    """Gather the contrasts of up to ``contexts`` random training contexts that have a success."""
+    solved = [buffer for buffer in train if buffer]
+    chosen = random.Random(derive_seed(seed, stage)).sample(solved, min(contexts, len(solved)))
+    failure_seed = derive_seed(seed, stage, "failures")
+    return gather_contrasts(chosen, explorer, train.featurizer, failures, failure_seed, ranks)
 
 
 def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer) -> None:
@@ -82,6 +88,6 @@ def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer:
     success = contrasts.success.to(features.device)
     groups = Groups(contrasts.groups.index.to(features.device), contrasts.groups.count)
     for _ in track(range(steps), "contrastive start", steps):
-        contrastive_loss(reward(features), success, groups).backward()
+        contrastive_loss(checked_scores(reward, features, success), success, groups).backward()
         optimizer.step()
         optimizer.zero_grad()

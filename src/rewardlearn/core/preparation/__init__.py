@@ -1,0 +1,1 @@
+"""Get a task ready for training: check its splits, and find its first successes."""

@@ -1,0 +1,107 @@
+"""Fill the buffers before training: from gold, by the task's search, or by sampling the policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rewardlearn.core.buffers import Buffers, Discovery
+from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.ranks import Ranks
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Trajectory
+from rewardlearn.errors import InputError
+from rewardlearn.progress import track
+
+Start = Literal["search", "sample", "gold"]
+
+CHECKED_CONTEXTS = 200
+"""A search's results are verified for this many contexts, which is enough to show a fault."""
+
+
+@dataclass(frozen=True)
+class Filler:
+    """Finds the first successes of a task, and fits the features to them.
+
+    Attributes:
+        explorer: The task, and the policy to sample if the task has no search.
+        ranks: The processes that share the work. Each ends up with all successes.
+        start: Where the successes come from.
+        samples: The number of tries for each context, if they come from sampling.
+        batch_size: The number of contexts that are sampled at once.
+        seed: Fixes the samples.
+    """
+
+    explorer: Explorer
+    ranks: Ranks
+    start: Start
+    samples: int
+    batch_size: int
+    seed: int
+
+    def fill(self, buffers: Buffers) -> None:
+        """Add the first successes to ``buffers``."""
+        if self.start == "gold":
+            self._add_gold(buffers)
+            return
+        # A search has its own workers and its own cache, so one rank does it for all.
+        found, origin = self.ranks.from_first(lambda: self._search(buffers))
+        if found is None:
+            self._sample(buffers)
+        else:
+            self._add_found(buffers, found, origin)
+
+    def fit_features(self, train: Buffers) -> None:
+        """Fit the features to the training buffers, unless they were loaded already fitted."""
+        if not train.featurizer.is_loaded:
+            examples = [(buffer.context, buffer.trajectories) for buffer in train]
+            train.featurizer.fit(examples, derive_seed(self.seed, "features"), self.explorer.draw)
+
+    def _add_gold(self, buffers: Buffers) -> None:
+        task = self.explorer.task
+        for buffer in buffers:
+            gold = task.gold(buffer.context)
+            if gold is not None and task.verify(buffer.context, gold):
+                buffer.add(gold, "gold")
+
+    def _search(self, buffers: Buffers) -> tuple[Sequence[Sequence[Trajectory]] | None, str]:
+        task, contexts = self.explorer.task, [buffer.context for buffer in buffers]
+        if self.start == "search" and (found := task.search(contexts)) is not None:
+            return found, "search"
+        return task.random_search(contexts, self.samples, derive_seed(self.seed, "start")), "random"
+
+    def _add_found(
+        self, buffers: Buffers, found: Sequence[Sequence[Trajectory]], origin: str
+    ) -> None:
+        task = self.explorer.task
+        if len(found) != len(buffers):
+            raise InputError(f"{type(task).__name__}'s search must give one list for each context")
+        for i, (buffer, trajectories) in enumerate(zip(buffers, found, strict=True)):
+            for trajectory in trajectories[: buffers.capacity]:
+                is_tuple = isinstance(trajectory, tuple)
+                if not is_tuple or (
+                    i < CHECKED_CONTEXTS and not task.verify(buffer.context, trajectory)
+                ):
+                    fault = "verify rejects" if is_tuple else "is not a tuple"
+                    raise InputError(
+                        f"{type(task).__name__}'s search gave {trajectory!r:.100} for context "
+                        f"{buffer.context.id}, which {fault}"
+                    )
+                buffer.add(trajectory, origin)
+
+    def _sample(self, buffers: Buffers) -> None:
+        own, seed = self.ranks.shard(list(buffers)), derive_seed(self.seed, "start")
+        starts = range(0, len(own), self.batch_size)
+        found: list[Discovery] = []
+        for start in track(starts, "sample", len(starts)):
+            batch = own[start : start + self.batch_size]
+            found += self.explorer.discover(batch, self.samples, seed)
+        buffers.admit(self.ranks.gather(found))
+
+
+def nothing_to_learn(split: str, buffers: Buffers, samples_setting: str) -> InputError:
+    """Make the error for a split without any success, naming the setting that might help."""
+    return InputError(
+        f"the {split} split has no success at all among its {len(buffers):,} usable contexts, so "
+        "there is nothing to learn from. Check the answers and the verifier; if the task has no "
+        f"search, raise {samples_setting}."
+    )
