@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 import rewardlearn
+from tests.quick import shorten_stages
 from tests.toy import TINY_MAZE_OVERRIDES
 
 ROOT = Path(__file__).parents[1]
@@ -41,7 +42,7 @@ def shrunk(command, data):
     small = {"data_path": data[task]} if task in data else {}
     small |= dict(each.split("=") for each in TINY_MAZE_OVERRIDES) if task is None else {}
     small |= {"steps": 2} | ({"seed": "0,1"} if "seed=0,1," in command else {})
-    small |= {"stages.cover.steps": 1} if "wtq_sampling" in command else {}
+    small |= {"task.split": "1,2"} if "task.split=1,2," in command else {}
     if "method=borl" in arguments and "reward_from" not in command:
         small |= {"stages.search.trials": 2, "stages.search.steps": 1, "stages.search.seeds": 0}
     kept = [each for each in arguments if each.partition("=")[0] not in small]
@@ -53,7 +54,8 @@ def shrunk(command, data):
     [page for page in PAGES if commands(page) and page.name != "measurements.md"],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
-def test_a_pages_commands_run_in_order(page, cli, wikisql_dir, wtq_dir):
+def test_a_pages_commands_run_in_order(page, cli, wikisql_dir, wtq_dir, monkeypatch):
+    shorten_stages(monkeypatch)
     Path("examples").symlink_to(ROOT / "examples")
     for command in commands(page):
         assert cli(*shrunk(command, {"wikisql": wikisql_dir, "wtq": wtq_dir})), command

@@ -45,7 +45,7 @@ def test_a_copy_of_the_example_installs_and_trains(tmp_path):
     }
     assert listed["my_tempered"] == listed["my_repetition"] == "rewardlearn-mine"
     parts = ["features=[maze_counts,my_repetition]", "features.my_repetition.lags=[3]"]
-    parts += ["objective=my_tempered", "objective.beta=0.7"]
+    parts += ["objective=my_tempered", "objective.beta=0.7", "stages.contrastive.steps=2"]
     run("rewardlearn", "train", *TINY_MAZE_OVERRIDES, *parts, "run_dir=run")
     assert json.loads(Path("run/results.json").read_text())["reward"]["weights"]["repeats_after_3"]
     assert "beta: 0.7" in Path("run/config.yaml").read_text()
@@ -59,4 +59,4 @@ def test_the_guide_goes_from_an_empty_folder_to_a_trained_run(tmp_path):
     run = install(tmp_path / "turns")
     assert "1 passed" in run("pytest", "-q", "turns")
     (command,) = re.findall(r"(?m)^rewardlearn train .*turns.*$", guide)
-    assert " turns" in run(*shlex.split(command), *TINY_MAZE_OVERRIDES)
+    assert " turns" in run(*shlex.split(command), *TINY_MAZE_OVERRIDES, "contrastive=false")

@@ -9,10 +9,16 @@ from rewardlearn import registry
 from rewardlearn.cli.overrides import config_dir
 from rewardlearn.pipeline import plan
 from rewardlearn.settings.catalog import Catalog
+from tests.quick import shorten_stages
 from tests.toy import TINY_MAZE_OVERRIDES as TINY
 
 PRESETS = [f"{path.parent.name}={path.stem}" for path in sorted(config_dir().glob("*/*.yaml"))]
 TASKS, METHODS = ([entry.name for entry in registry.entries(kind)] for kind in ("task", "method"))
+
+
+@pytest.fixture(autouse=True)
+def _short(monkeypatch):
+    shorten_stages(monkeypatch)
 
 
 def composed(cli, *overrides):

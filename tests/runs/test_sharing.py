@@ -5,12 +5,14 @@ import pytest
 import rewardlearn
 from rewardlearn import memory
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
+from tests.quick import shorten_stages
 from tests.toy import TINY_MAZE, same_weights
 
 
 def test_a_sweep_reads_its_data_once_and_trains_as_a_lone_run_does(
     cli, wikisql_dir, tmp_path, monkeypatch
 ):
+    shorten_stages(monkeypatch)
     read, read_split = [], WikiSQLTask.read_split
     monkeypatch.setattr(
         WikiSQLTask, "read_split", lambda task, split: read.append(split) or read_split(task, split)

@@ -25,7 +25,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Batch:
-    """``N`` trajectories of ``C`` contexts, each of which has at least one.
+    """``N`` trajectories of ``C`` contexts, in one flat list. Each context has at least one.
 
     Attributes:
         contexts: The ``C`` contexts.
@@ -34,6 +34,19 @@ class Batch:
         success: ``[N]`` the verifier's verdicts.
         in_buffer: ``[N]`` true for a buffered success, false for a fresh sample.
         length: ``[N]`` the number of actions, as the policy counts them.
+
+    Example:
+        >>> yes = torch.tensor([True, True, True])
+        >>> batch = Batch(
+        ...     contexts=[Context("a"), Context("b")],
+        ...     trajectories=[[(0,), (1, 1)], [(2, 2, 2)]],
+        ...     groups=Groups.from_sizes([2, 1]),
+        ...     success=yes,
+        ...     in_buffer=yes,
+        ...     length=torch.tensor([1, 2, 3]),
+        ... )
+        >>> batch.per_action(torch.tensor([-6.0, -6.0, -6.0]))
+        tensor([-6., -3., -2.])
     """
 
     contexts: Sequence[Context]
@@ -53,7 +66,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Selection:
-    """What one context brings to a batch: its buffer, unless that is left out, and samples."""
+    """One context's part of a batch: its buffer (if ``with_buffer``) and its fresh samples."""
 
     buffer: Buffer
     samples: Sequence[Sample] = ()

@@ -13,13 +13,20 @@ from rewardlearn.errors import InputError
 
 
 class Buffer:
-    """One context's distinct successes.
+    """The distinct successes that have been found for one context.
 
     Attributes:
-        context: What the trajectories answer.
+        context: The context that they solve.
         trajectories: The successes, oldest first. Change them through `add`.
         origins: Where each came from, such as ``search``, ``sample`` or ``gold``.
-        revision: Rises with every change.
+        revision: A counter that rises with every change.
+
+    Example:
+        >>> buffer = Buffer(Context("a"), capacity=2, featurizer=Featurizer([]))
+        >>> for success in [(1, 1, 1), (2, 1), (2, 1), (3,)]:
+        ...     buffer.add(success, origin="search")
+        >>> buffer.trajectories
+        [(2, 1), (3,)]
     """
 
     def __init__(self, context: Context, capacity: int, featurizer: Featurizer) -> None:
@@ -38,7 +45,7 @@ class Buffer:
         return trajectory in self.trajectories
 
     def add(self, trajectory: Trajectory, origin: str) -> None:
-        """Admit a new success. A full buffer drops its longest, the newest among equals."""
+        """Add a success. A full buffer keeps the shortest, and of equally long ones the oldest."""
         if trajectory in self:
             return
         if len(self) >= self._capacity:

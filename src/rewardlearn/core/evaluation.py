@@ -31,14 +31,24 @@ def criterion(task: Task[Any]) -> str:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The likeliest trajectory of the likeliest answer that beam search found, if any.
+    """What a policy predicted for one context.
+
+    Beam search finds several trajectories, which vote for their answers. The prediction is the
+    likeliest trajectory of the winning answer.
 
     Attributes:
-        context: What was asked.
-        trajectory: The policy's reply.
-        correct: The verifier's verdict; None where the answer is not known.
-        matches_gold: Whether it is the gold trajectory; None where there is none.
-        log_likelihood: In place of all three, where there is no verifier; see `assess`.
+        context: The context that was posed.
+        trajectory: The predicted trajectory, or None if the search found none.
+        correct: Whether the verifier accepts it, or None if the answer is not known.
+        matches_gold: Whether it is the gold trajectory, or None if there is no gold.
+        log_likelihood: If the task has no verifier, this is set instead of the three above. It
+            measures how likely the policy finds the known successes; see `assess`.
+
+    Example:
+        >>> prediction = Prediction(Context("a"), (3, 4), correct=True, matches_gold=False)
+        >>> is_lucky = prediction.correct and not prediction.matches_gold
+        >>> is_lucky
+        True
     """
 
     context: Context
@@ -50,14 +60,19 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Score:
-    """How many of ``total`` predictions were ``correct``."""
+    """How many of ``total`` predictions were ``correct``.
+
+    Example:
+        >>> Score.of([True, False, None, True, True]).accuracy
+        0.75
+    """
 
     correct: int
     total: int
 
     @property
     def accuracy(self) -> float | None:
-        """The share that was correct, unless there was nothing to judge."""
+        """The share that was correct, or None if there was nothing to judge."""
         return self.correct / self.total if self.total else None
 
     @classmethod
@@ -69,7 +84,15 @@ class Score:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A policy's predictions on some contexts of a task."""
+    """A policy's predictions on some contexts. `TrainedRun.evaluate` returns one.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> evaluation = rewardlearn.train(task=maze, method="mml", steps=2).evaluate("test")
+        >>> len(evaluation.predictions), sorted(evaluation.metrics())
+        (6, ['accuracy', 'gold_match'])
+    """
 
     task: Task[Any]
     predictions: Sequence[Prediction]
@@ -123,9 +146,10 @@ def predict(
 def assess(
     policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
 ) -> list[Prediction]:
-    """`predict`; or with no verifier, take the likelihood of each context's known successes.
+    """Call `predict`, or if the task has no verifier, measure the known successes' likelihood.
 
-    That is the logarithm of their mean probability, where each is a geometric mean over actions.
+    Each success's probability is taken per action, as a geometric mean. A context's figure is the
+    logarithm of the mean of those.
     """
     if task.has_verifier:
         return predict(policies, task, contexts, beam)

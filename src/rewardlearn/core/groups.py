@@ -1,4 +1,4 @@
-"""Reductions within each context of a flat batch. The log-space numerics live here."""
+"""Sums, maxima and softmaxes within each context of a flat batch, safe from underflow."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +19,13 @@ class Groups:
     Attributes:
         index: ``[N]`` integers below ``count``.
         count: The number of contexts, ``C``.
+
+    Example:
+        >>> groups = Groups.from_sizes([2, 1])
+        >>> groups.sum(torch.tensor([1.0, 2.0, 5.0]))
+        tensor([3., 5.])
+        >>> groups.softmax(torch.zeros(3), mask=torch.tensor([True, True, True]))
+        tensor([0.5000, 0.5000, 1.0000])
     """
 
     index: Tensor
@@ -35,7 +42,7 @@ class Groups:
         return values.index_select(0, self.index)
 
     def sum(self, values: Tensor) -> Tensor:
-        """``[N] -> [C]``."""
+        """``[N] -> [C]``: add up the values of each context."""
         if values.shape != self.index.shape:
             raise ValueError(f"expected {len(self.index)} values, not {tuple(values.shape)}")
         return values.new_zeros(self.count).index_add(0, self.index, values)
@@ -46,7 +53,10 @@ class Groups:
         return values / self.spread(total.masked_fill(total == 0, 1))
 
     def max(self, values: Tensor, mask: Tensor) -> Tensor:
-        """``[N] -> [C]``, with ``-inf`` for an empty context. Ties share the gradient."""
+        """``[N] -> [C]``: each context's maximum, or ``-inf`` if it is empty.
+
+        Tied values share the gradient.
+        """
         floor = values.new_full((self.count,), -math.inf)
         return floor.scatter_reduce(0, self.index, values.masked_fill(~mask, -math.inf), "amax")
 
@@ -56,10 +66,10 @@ class Groups:
         return (values - self.spread(top)).masked_fill(~mask, -math.inf).exp()
 
     def softmax(self, values: Tensor, mask: Tensor) -> Tensor:
-        """``[N] -> [N]``, and zero outside the mask."""
+        """``[N] -> [N]``: a softmax within each context, with zero outside the mask."""
         return self.share(self.relative(values, mask))
 
     def logsumexp(self, values: Tensor, mask: Tensor) -> Tensor:
-        """``[N] -> [C]``, with ``-inf`` for an empty context."""
+        """``[N] -> [C]``: each context's log of summed exponentials, or ``-inf`` if it is empty."""
         total = self.sum(self.relative(values, mask))
         return self.max(values, mask) + total.masked_fill(total == 0, 1).log()

@@ -14,7 +14,24 @@ BIAS = "(bias)"
 
 
 class Reward(nn.Module, ABC):
-    """A score for each trajectory. A constructor that names ``names`` is given the features'."""
+    """A module that turns a trajectory's features into a score. Higher means more trusted.
+
+    If the constructor has an argument called ``names``, it receives the names of the features.
+
+    Example:
+        >>> class MeanReward(Reward):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.scale = nn.Parameter(torch.ones(()))
+        ...
+        ...     def forward(self, features):
+        ...         return self.scale * features.mean(1)
+        ...
+        ...     def named_weights(self):
+        ...         return {"scale": self.scale}
+        >>> MeanReward().weights()
+        {'scale': 1.0}
+    """
 
     @abstractmethod
     def forward(self, features: Tensor) -> Tensor:
@@ -22,7 +39,7 @@ class Reward(nn.Module, ABC):
 
     @abstractmethod
     def named_weights(self) -> Mapping[str, Tensor]:
-        """Give the scalars that a person can read, by name, as views into the parameters."""
+        """Return the weights to show to people, by name. Each is a view into a parameter."""
 
     def weights(self) -> dict[str, float]:
         """Give the named weights as plain numbers."""
@@ -30,7 +47,7 @@ class Reward(nn.Module, ABC):
 
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, float]) -> None:
-        """Take over the weights that have a name in common with this reward's."""
+        """Set the weights that ``weights`` names. Names that this reward lacks are ignored."""
         for name, weight in self.named_weights().items():
             if name in weights:
                 weight.fill_(weights[name])
@@ -74,12 +91,18 @@ def host_scorer(reward: Reward | None, dtype: torch.dtype) -> Callable[[Rows], T
 
 
 class LinearReward(Reward):
-    """``w . f + b``, the paper's reward on tables.
+    """A weighted sum of the features plus a bias, which is the paper's reward on tables.
 
     Args:
         names: The features.
         init: The value that every weight starts from. The bias starts from zero, and matters
             only under linear weighting.
+
+    Example:
+        >>> reward = LinearReward(["short", "on_topic"])
+        >>> reward.load_weights({"short": 0.5, "on_topic": 2.0})
+        >>> reward(torch.tensor([[1.0, 0.0], [1.0, 1.0]])).tolist()
+        [0.5, 2.5]
     """
 
     def __init__(self, names: Sequence[str], init: float = 0.0) -> None:
@@ -107,6 +130,11 @@ class MLPReward(LinearReward):
         names: The features.
         init: The value that every weight of the linear term starts from.
         hidden: The number of hidden units.
+
+    Example:
+        >>> reward = MLPReward(["short", "on_topic"], init=1.0, hidden=4)
+        >>> reward(torch.tensor([[1.0, 0.5]])).tolist()  # linear until it is trained
+        [1.5]
     """
 
     def __init__(self, names: Sequence[str], init: float = 0.0, hidden: int = 16) -> None:

@@ -1,4 +1,4 @@
-"""Randomness that depends on what it is for, not on what ran before it or on which rank."""
+"""Random numbers that depend only on their purpose, and not on the rank or on earlier draws."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,14 @@ from rewardlearn.errors import TrainingError
 
 
 def derive_seed(*parts: int | str) -> int:
-    """Hash ``parts``, such as the run's seed, a purpose and a step, into a 63-bit seed."""
+    """Hash ``parts``, such as the run's seed, a purpose and a step, into a 63-bit seed.
+
+    Example:
+        >>> derive_seed(0, "shuffle", 7) == derive_seed(0, "shuffle", 7)
+        True
+        >>> derive_seed(0, "shuffle", 7) == derive_seed(0, "shuffle", 8)
+        False
+    """
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()) >> 1
 
 
@@ -32,6 +39,11 @@ def uniform_noise(seeds: Sequence[int], count: int) -> Tensor:
 
     This is SplitMix64 (Steele et al., 2014) for all rows at once: a generator for each context
     would cost more than the policy's forward pass.
+
+    Example:
+        >>> together, alone = uniform_noise([1, 2], count=3), uniform_noise([2], count=3)
+        >>> torch.equal(together[1], alone[0])
+        True
     """
     counters = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = np.array(seeds, dtype=np.uint64)[:, None] + counters
@@ -42,7 +54,7 @@ def uniform_noise(seeds: Sequence[int], count: int) -> Tensor:
 
 
 def draw_actions(log_prob: Tensor, noise: Tensor) -> Tensor:
-    """Sample by inverting the distribution function; an impossible action is never chosen.
+    """Turn uniform noise into sampled actions. An action of probability zero is never chosen.
 
     Args:
         log_prob: ``[..., A]`` log-probabilities of the actions.
@@ -50,6 +62,10 @@ def draw_actions(log_prob: Tensor, noise: Tensor) -> Tensor:
 
     Returns:
         ``[..., K]`` actions.
+
+    Example:
+        >>> draw_actions(torch.tensor([0.25, 0.0, 0.75]).log(), torch.tensor([0.1, 0.3, 0.9]))
+        tensor([0, 2, 2])
     """
     cumulative = log_prob.double().exp().cumsum(-1)
     if not cumulative[..., -1].isfinite().all():

@@ -8,7 +8,6 @@ from typing import Any
 
 import yaml
 
-from rewardlearn.errors import InputError
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config, parse_config
 from rewardlearn.settings.former_defaults import RELEASES
@@ -26,7 +25,8 @@ def resolve_for_run_dir(settings: Mapping[str, Any], catalog: Catalog) -> Config
     if run_dir is None:
         return _requeued_run(settings, catalog) or resolve(settings, catalog)
     stored = _stored_config(Path(str(run_dir)).expanduser())
-    return resolve({"defaults_of": _release_of(stored), **settings}, catalog)
+    release = stored.defaults_of if stored else RELEASES[-1]
+    return resolve({"defaults_of": release, **settings}, catalog)
 
 
 def _requeued_run(settings: Mapping[str, Any], catalog: Catalog) -> Config | None:
@@ -37,7 +37,7 @@ def _requeued_run(settings: Mapping[str, Any], catalog: Catalog) -> Config | Non
     job = os.environ.get("SLURM_JOB_ID")
     for folder in sorted(Path("runs").glob(f"*-job{job}-*")) if job else []:
         stored = _stored_config(folder)
-        if stored and (release := _release_of(stored)) != RELEASES[-1]:
+        if stored and (release := stored.defaults_of) != RELEASES[-1]:
             config = resolve({"defaults_of": release, **settings, "run_dir": folder}, catalog)
             ignored = {"run_dir", "trainer"}  # the job itself decides the devices
             before = as_continued_by(stored, config, catalog)
@@ -49,12 +49,8 @@ def _requeued_run(settings: Mapping[str, Any], catalog: Catalog) -> Config | Non
 def _stored_config(path: Path) -> Config | None:
     """Read the settings of a run that can be continued, which is quicker than its checkpoint."""
     folder = RunFolder(path)
-    with suppress(OSError, ValueError, InputError, RecursionError, yaml.YAMLError):
+    with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
         stored = yaml.safe_load(folder.config.read_bytes())
         if isinstance(stored, dict) and folder.last.exists():
             return parse_config(stored)
     return None
-
-
-def _release_of(stored: Config | None) -> str:
-    return getattr(stored, "defaults_of", RELEASES[0]) if stored else RELEASES[-1]

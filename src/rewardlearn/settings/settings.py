@@ -43,8 +43,7 @@ def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
         raise InputError(f"task {merged['task']['name']} has no default policy: set policy=NAME")
     merged["features"] = _feature_parts(merged["features"])
     merged["stages"] = _stage_parts(merged["method"]["stages"], merged["stages"], user)
-    if "defaults_of" in Config.model_fields:
-        merged["defaults_of"] = release
+    merged["defaults_of"] = release
     return _complete(_with_former_arguments(parse_config(merged), release), catalog)
 
 
@@ -54,7 +53,7 @@ def upgrade(stored: Config) -> Config:
     Each gets the value under which the run behaves as it did. Nothing is imported.
     """
     settings = stored.model_dump(exclude_unset=True)
-    release = settings.get("defaults_of", RELEASES[0])
+    release = stored.defaults_of
     if release not in RELEASES:  # a later release, whose keys all exist here
         return stored
     former = [
@@ -82,7 +81,7 @@ def as_continued_by(stored: Config, config: Config, catalog: Catalog) -> Config:
 def overrides(config: Config, catalog: Catalog) -> list[str]:
     """List the keys at which ``config`` differs from the defaults of its task and its method."""
     settings: Layer = {"task": config.task.model_dump(), "method": config.method.name}
-    settings["defaults_of"] = getattr(config, "defaults_of", RELEASES[-1])
+    settings["defaults_of"] = config.defaults_of
     if "policy" not in catalog.lookup("task", config.task.name).defaults:
         settings["policy"] = config.policy.model_dump()
     try:

@@ -92,7 +92,8 @@ def test_the_pairwise_reward_follows_its_formula_with_further_features_anywhere(
 
 def test_merl_learns_a_shuffled_mapping_of_words_and_beats_mapo():
     words = ["left", "up", "right", "down"]  # none means what it says
-    settings = {"task": {"name": "maze", "words": words}, "steps": 200}
+    settings = {"task": {"name": "maze", "words": words}, "steps": 200, "batch_size": 60}
+    settings["evaluation"] = {"every": 200}
     merl = rewardlearn.train(method="merl", **settings).results
     weights = merl["reward"]["weights"]
     assert [max(WORDS, key=lambda w: weights[f"{w} {arrow}"]) for arrow in ARROWS] == words

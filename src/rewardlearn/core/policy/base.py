@@ -16,11 +16,17 @@ from rewardlearn.core.task import ContextT, Trajectory
 
 @dataclass(frozen=True)
 class PolicyOutput:
-    """A policy's view of ``N`` trajectories.
+    """What `Policy.forward` returns for ``N`` trajectories.
 
     Attributes:
         log_prob: ``[N]`` log-probabilities, summed over actions.
         entropy: ``[N]`` entropies of the distributions along each trajectory, summed.
+
+    Example:
+        >>> steps = torch.distributions.Categorical(torch.tensor([[[0.5, 0.5], [0.5, 0.5]]]))
+        >>> actions = torch.tensor([[0, 1]])  # one trajectory of two actions
+        >>> PolicyOutput(steps.log_prob(actions).sum(1), steps.entropy().sum(1))
+        PolicyOutput(log_prob=tensor([-1.3863]), entropy=tensor([1.3863]))
     """
 
     log_prob: Tensor
@@ -29,22 +35,39 @@ class PolicyOutput:
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A trajectory from beam search."""
+    """A trajectory that beam search found, and its log-probability.
+
+    Example:
+        >>> beam = [Hypothesis((0, 1), log_prob=-0.2), Hypothesis((1, 1), log_prob=-1.9)]
+        >>> beam[0].trajectory
+        (0, 1)
+    """
 
     trajectory: Trajectory
     log_prob: float
 
 
 class Policy(ABC, nn.Module, Generic[ContextT]):
-    """A distribution over trajectories, given a context.
+    """A model that gives a distribution over trajectories for each context.
 
-    A constructor that names ``vocabulary`` is given the task's, or the checkpoint's. Arguments
-    named after the first two attributes only save memory, so a run may continue with others.
+    If the constructor has an argument called ``vocabulary``, it receives the task's words, or those
+    stored in the checkpoint. Arguments called ``micro_batch_size`` and ``gradient_checkpointing``
+    are assumed only to save memory, so a run may be continued with other values for them.
 
     Attributes:
         micro_batch_size: The most trajectories that `forward` is given at once, if memory is short.
-        gradient_checkpointing: Whether it saves memory that way, which a double backward undoes.
+        gradient_checkpointing: Whether it recomputes activations to save memory. A double backward
+            pass would lose that saving.
         mixed_precision: Whether it is called under bfloat16 autocast. The run sets this.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> run = rewardlearn.train(task=maze, method="mml", steps=0)
+        >>> policy, contexts = run.model.policy, run.task.contexts("test")[:2]
+        >>> trajectories = policy.sample(contexts, count=3, seeds=[0, 1])
+        >>> policy(policy.collate(contexts, trajectories)).log_prob.shape
+        torch.Size([6])
     """
 
     micro_batch_size: int | None = None

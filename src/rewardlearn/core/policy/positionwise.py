@@ -29,10 +29,22 @@ class _Actions:
 
 
 class PositionwisePolicy(Policy[ContextT]):
-    """A policy that does not read its earlier actions, so one pass scores a whole buffer.
+    """A policy whose actions depend only on the context and their position. Implement `logits`.
 
-    Implement `logits`. Actions are the integers ``0 .. A - 1``. Samples have ``T`` actions; a
-    shorter trajectory has the probability of all that begin with it (see `Task.truncate`).
+    It does not read its own earlier actions, so one pass scores a whole buffer. Actions are the
+    integers ``0 .. A - 1``, and every sample has ``T`` of them. A shorter trajectory gets the total
+    probability of all that begin with it (see `Task.truncate`).
+
+    Example:
+        >>> class TwoDigits(PositionwisePolicy):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.table = torch.nn.Parameter(torch.eye(2, 10))
+        ...
+        ...     def logits(self, contexts):
+        ...         return self.table.expand(len(contexts), 2, 10)
+        >>> TwoDigits().beam_search([Context("a")], width=1)[0][0].trajectory
+        (0, 1)
     """
 
     @abstractmethod
