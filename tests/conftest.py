@@ -20,6 +20,7 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("REWARDLEARN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(logging.getLogger("rewardlearn"), "handlers", [])
+    monkeypatch.setattr("rewardlearn.memory.COLLECT_EVERY_SECONDS", 150.0)
     monkeypatch.chdir(tmp_path)
     for task in (wikisql, wtq):
         monkeypatch.setattr(task, "URL", (tmp_path / "no-download").as_uri())

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rewardlearn.analysis.exporting import export as export
     from rewardlearn.analysis.probing import probe as probe
+    from rewardlearn.audit.auditing import audit_samples as audit_samples
+    from rewardlearn.audit.record import Audit as Audit
+    from rewardlearn.audit.signals.base import PromptSamples as PromptSamples
+    from rewardlearn.audit.signals.base import Signal as Signal
     from rewardlearn.core.batch import Batch as Batch
     from rewardlearn.core.buffers import Buffer as Buffer
     from rewardlearn.core.evaluation import Evaluation as Evaluation
@@ -61,13 +65,18 @@ if TYPE_CHECKING:
     from rewardlearn.reports.page import report as report
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
+    from rewardlearn.samples.sample import Sample as Sample
     from rewardlearn.settings.sharing import sharing_tasks as sharing_tasks
     from rewardlearn.stages.ablation import ablate as ablate
     from rewardlearn.stages.trial import Trial as Trial
     from rewardlearn.tasks.samples.prompt import Prompt as Prompt
+    from rewardlearn.tasks.tables.entities import Entity as Entity
+    from rewardlearn.tasks.tables.entities import Span as Span
     from rewardlearn.tasks.tables.language.expression import Expression as Expression
     from rewardlearn.tasks.tables.question import Question as Question
+    from rewardlearn.tasks.tables.table import Column as Column
     from rewardlearn.tasks.tables.table import Table as Table
+    from rewardlearn.training.contrastive_start import ContrastiveStart as ContrastiveStart
     from rewardlearn.training.datamodule import BufferDataModule as BufferDataModule
     from rewardlearn.training.merl_module import MeRLModule as MeRLModule
     from rewardlearn.training.policy_module import PolicyModule as PolicyModule
@@ -75,6 +84,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "analysis.exporting": ("export",),
     "analysis.probing": ("probe",),
+    "audit.auditing": ("audit_samples",),
+    "audit.record": ("Audit",),
+    "audit.signals.base": ("PromptSamples", "Signal"),
     "core.batch": ("Batch",),
     "core.buffers": ("Buffer",),
     "core.evaluation": ("Evaluation", "Prediction", "Score"),
@@ -104,13 +116,16 @@ _EXPORTS = {
     "reports.page": ("report",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),
+    "samples.sample": ("Sample",),
     "settings.sharing": ("sharing_tasks",),
     "stages.ablation": ("ablate",),
     "stages.trial": ("Trial",),
     "tasks.samples.prompt": ("Prompt",),
+    "tasks.tables.entities": ("Entity", "Span"),
     "tasks.tables.language.expression": ("Expression",),
     "tasks.tables.question": ("Question",),
-    "tasks.tables.table": ("Table",),
+    "tasks.tables.table": ("Column", "Table"),
+    "training.contrastive_start": ("ContrastiveStart",),
     "training.datamodule": ("BufferDataModule",),
     "training.merl_module": ("MeRLModule",),
     "training.policy_module": ("PolicyModule",),

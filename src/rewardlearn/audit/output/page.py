@@ -1,0 +1,66 @@
+"""Render an audit as one HTML page that needs no network."""
+
+import base64
+import difflib
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from rewardlearn.audit.labels.questions import Question
+from rewardlearn.audit.output.suspects import find_suspects, rates_by_model
+from rewardlearn.audit.output.wording import describe_rate, describe_verdict
+from rewardlearn.audit.record import Audit
+from rewardlearn.audit.scored import Scored
+
+MOST_CHARACTERS = 4000
+MOST_COMPARED_WORDS = 400
+
+
+def render_page(audit: Audit, scored: Scored, questions: Sequence[Question], source: str) -> str:
+    """Give the page. Every text from the samples is escaped, and only our own script may run."""
+    folder = Path(__file__).parent
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"excerpt": _excerpt, "marked_against": _marked_against}
+    script = (folder / "page.js").read_text(encoding="utf-8")
+    return environment.get_template("page.html").render(
+        audit=audit,
+        scored=scored,
+        source=source,
+        verdict=describe_verdict(audit.check),
+        rate=describe_rate(audit.lucky_rate, audit.accepted),
+        suspects=find_suspects(scored),
+        models=rates_by_model(scored),
+        questions=questions,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _excerpt(text: str) -> str:
+    """Keep the start and the end of a long text, since an answer comes last."""
+    if len(text := text.strip("\n")) <= MOST_CHARACTERS:
+        return text
+    half = MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} more characters …]\n{text[-half:]}"
+
+
+def _marked_against(text: str, other: str) -> list[tuple[str, bool]]:
+    """Cut ``text`` into pieces, and mark those that ``other`` lacks, if the two are much alike."""
+    own, theirs = (re.findall(r"\s*(?:\w+|\S)", _excerpt(each)) for each in (text, other))
+    if max(len(own), len(theirs)) <= MOST_COMPARED_WORDS:
+        folded = ([word.strip().lower() for word in each] for each in (own, theirs))
+        matcher = difflib.SequenceMatcher(None, *folded, autojunk=False)
+        if matcher.ratio() > 0.6:
+            return [
+                ("".join(own[a:b]), kind != "equal") for kind, a, b, *_ in matcher.get_opcodes()
+            ]
+    return [(_excerpt(text), False)]

@@ -1,0 +1,124 @@
+"""Pair the most suspicious samples with trusted ones, and sum up the samples of each model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rewardlearn.audit.evidence import Split
+from rewardlearn.audit.labels.rate import LuckyRate, estimate_rate
+from rewardlearn.audit.scored import Scored
+
+MOST_SUSPECTS = 200
+MOST_OF_A_PROMPT = 2
+MOST_CONSIDERED = 1000
+MOST_MODELS = 100
+LOWEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Difference:
+    """An ``input``, with the output of the ``suspect`` and that of the ``trusted`` sample."""
+
+    input: str
+    suspect: str
+    trusted: str
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A low-scoring sample, and a better one of the same prompt if there is one, by position."""
+
+    position: int
+    trusted: int | None
+    difference: Difference | None
+
+
+def find_suspects(scored: Scored) -> list[Suspect]:
+    """List the lowest scores first, but before all others those with a difference to show."""
+    spool, scores = scored.spool, scored.scores
+    is_contested = scored.measures.contested[spool.prompt_of] > 0
+    best = np.full(len(spool.prompt_keys), -np.inf)
+    np.maximum.at(best, spool.prompt_of[scored.accepted], scores[scored.accepted])
+    is_outscored = scores < best[spool.prompt_of]
+    order = np.lexsort((scores, ~is_contested, ~is_outscored))
+    suspects, listed = [], defaultdict[int, set[str]](set)
+    for position in order[spool.is_accepted[order]].tolist():
+        prompt = int(spool.prompt_of[position])
+        if len(suspects) == MOST_CONSIDERED or len(listed[prompt]) == MOST_OF_A_PROMPT:
+            continue
+        if (
+            scored.known.get(position) is False
+            or (text := spool[position].completion) in listed[prompt]
+        ):
+            continue
+        listed[prompt].add(text)
+        suspects.append(_paired(scored, position, scored.store.splits(scored.digests[prompt])))
+    suspects.sort(
+        key=lambda each: (each.difference is None, each.trusted is None, scores[each.position])
+    )
+    return suspects[:MOST_SUSPECTS]
+
+
+def _paired(scored: Scored, position: int, splits: Sequence[Split]) -> Suspect:
+    positions = scored.spool.accepted_of(scored.spool.prompt_of[position])
+    scores, own = scored.scores[positions], int(np.searchsorted(positions, position))
+    is_lucky = scored.known.get(position, False)
+    better = [
+        i
+        for i in np.argsort(-scores, kind="stable").tolist()
+        if (is_lucky or scores[i] > scores[own]) and not scored.known.get(int(positions[i]))
+    ]
+    for split in splits if better else ():
+        theirs, ours = split.choices[better[0]], split.choices[own]
+        if theirs is not None and ours not in (None, theirs):
+            assert ours is not None
+            outputs = (split.outcomes[ours].text, split.outcomes[theirs].text)
+            return Suspect(position, int(positions[better[0]]), Difference(split.input, *outputs))
+    return Suspect(position, int(positions[better[0]]) if better else None, None)
+
+
+@dataclass(frozen=True)
+class ModelRates:
+    """The figures of one model.
+
+    Attributes:
+        name: The value of the field ``model``.
+        samples: How many samples it wrote.
+        accepted: How many of them passed the verifier.
+        outvoted: The share of those that miss the commonest output on some input, if they were run.
+        low_scoring: The share of those that are in the lowest fifth of all scores.
+        labels: How many of them are labelled.
+        lucky_rate: What the labels say, if there are any.
+    """
+
+    name: str
+    samples: int
+    accepted: int
+    outvoted: float | None
+    low_scoring: float | None
+    labels: int
+    lucky_rate: LuckyRate | None
+
+
+def rates_by_model(scored: Scored) -> list[ModelRates]:
+    """Give the figures of each model, beginning with the one that wrote the most samples."""
+    models, scores = scored.spool.models, scored.scores
+    threshold = np.quantile(scores[scored.accepted], LOWEST_SHARE)
+    agreement, members = scored.measures.signals.get("agreement"), defaultdict(list)
+    for position in scored.accepted.tolist():
+        members[models[position]].append(position)
+    rates = []
+    for model, count in Counter(models).most_common(MOST_MODELS):
+        own = members[model]
+        labels = [lucky for position, lucky in scored.labels.items() if models[position] == model]
+        outvoted = (
+            None if agreement is None or not own else float((agreement[own] < 1 - 1e-9).mean())
+        )
+        low = float((scores[own] < threshold).mean()) if own else None
+        rate = estimate_rate(sum(labels), len(labels), len(own)) if labels else None
+        rates.append(
+            ModelRates(model or "(not named)", count, len(own), outvoted, low, len(labels), rate)
+        )
+    return rates

@@ -1,0 +1,67 @@
+"""How far a sample's outputs on new inputs agree with those of the other accepted samples."""
+
+from collections import Counter
+from collections.abc import Mapping
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rewardlearn.audit.signals.base import PromptSamples, Signal
+from rewardlearn.audit.signals.consensus import Consensus
+from rewardlearn.audit.signals.executions import FAILED, UNKNOWN, Executions
+
+UNUSUAL_INPUT_WEIGHT = 0.5
+
+
+class Agreement(Signal):
+    """Agreement under execution, after Shi et al. (2022) and Chen et al. (2022).
+
+    - ``agreement`` is 1 for a sample that gives the commonest output on every input, and 0 for one
+      that is always alone. The scale is logarithmic, because one wrong output in a hundred is
+      already enough to make a sample lucky.
+    - ``same_behaviour`` is the share of the samples that give the same outputs on all inputs.
+    - ``failures`` is the share of the inputs on which the sample fails. It counts only once
+      labels have tuned it, because a failure is also a disagreement.
+    - ``variety`` is how much its output changes with the input, against the sample for which that
+      is most. A query that finds nothing in any database has none.
+    """
+
+    weights = MappingProxyType(
+        {"agreement": 4.0, "same_behaviour": 1.0, "failures": 0.0, "variety": 0.2}
+    )
+
+    def __call__(self, samples: PromptSamples) -> Mapping[str, ArrayLike]:
+        executions = samples.executions
+        if executions is None or not executions.cases:
+            return {}
+        consensus = Consensus(executions, samples.accepted)
+        by_program = {
+            "agreement": _agreement(executions, consensus),
+            "same_behaviour": _same_behaviour(consensus),
+            "failures": (executions.codes == FAILED).mean(axis=1),
+            "variety": consensus.variety / (consensus.variety.max() or 1),
+        }
+        if sum(each.count for each in samples.accepted) == 1:  # there is no one to agree with
+            del by_program["agreement"], by_program["same_behaviour"]
+        return {name: values[list(executions.program_of)] for name, values in by_program.items()}
+
+
+def _agreement(executions: Executions, consensus: Consensus) -> NDArray[np.float64]:
+    # An input on which the samples scatter, or mostly fail, is probably not one that the prompt
+    # allows.
+    weight = consensus.top_share * consensus.is_valid
+    weight *= [1 if case.is_ordinary else UNUSUAL_INPUT_WEIGHT for case in executions.cases]
+    weights = (executions.codes != UNKNOWN) * weight
+    relative = consensus.share / np.maximum(consensus.top_share, 1e-12)
+    total = weights.sum(axis=1)
+    mean = (relative * weights).sum(axis=1) / np.where(total > 0, total, np.nan)
+    return np.asarray(1 - np.log1p(100 * (1 - mean.clip(0, 1))) / np.log(101))
+
+
+def _same_behaviour(consensus: Consensus) -> NDArray[np.float64]:
+    behaviours = consensus.behaviours(consensus.is_valid)
+    votes: Counter[bytes] = Counter()
+    for behaviour, own in zip(behaviours, consensus.votes.tolist(), strict=True):
+        votes[behaviour] += own
+    return np.array([votes[each] for each in behaviours]) / consensus.votes.sum()

@@ -1,0 +1,1 @@
+"""Run model-written Python functions on new inputs, in a sandbox."""

@@ -1,0 +1,269 @@
+"""The program inside the sandbox, which runs each sample in a fork of its own.
+
+It is handed to a bare interpreter as text, so it imports only the standard library. It reads one
+request from each line of standard input, and answers with a line for each program. Both are JSON.
+Every answer comes from a process that ran untrusted code, so the other side checks it.
+"""
+
+import ast
+import collections.abc
+import hashlib
+import itertools
+import json
+import math
+import os
+import random
+import re  # noqa: F401 (samples often import it, and each fork would load it again)
+import resource
+import select
+import signal
+import sys
+import time
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+MEMORY_BYTES = 2**30
+SECONDS_FOR_TESTS = 3.0
+"""The processor time for loading a program, and for running its tests or one of their inputs."""
+SECONDS_FOR_AN_INPUT = 0.015
+"""The processor time for a new input, unless the program was slow on the known inputs too."""
+SECONDS_FOR_A_PROGRAM = 5
+"""The processor time for all of its inputs. It also ends loops that no signal can interrupt."""
+SECONDS_ASLEEP = 2.0
+MOST_CHARACTERS = 300
+MOST_BYTES = 2**20
+NOBODY = 65534
+
+Send = Callable[[Any], None]
+
+
+class OutOfTime(BaseException):
+    """Raised inside a sample, past any ``except Exception``, when its time is up."""
+
+
+def literal(value: Any) -> str:
+    """Write a value so that values which a test would call equal are written alike."""
+    if value is None or isinstance(value, str | bytes | int):
+        return repr(value)
+    if isinstance(value, float):
+        rounded = float(f"{round(value, 6):.9g}") if not value.is_integer() else value
+        return repr(int(rounded) if math.isfinite(rounded) and rounded.is_integer() else rounded)
+    if isinstance(value, tuple):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, dict):
+        return f"{{{', '.join(sorted(f'{literal(k)}: {literal(v)}' for k, v in value.items()))}}}"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(literal, value)))}}}" if value else "set()"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if hasattr(value, "tolist"):  # a NumPy array or number
+        return literal(value.tolist())
+    if isinstance(value, collections.abc.Iterable):
+        return literal(list(itertools.islice(value, 10_000)))
+    text = repr(value)
+    return f"<{type(value).__name__}>" if " at 0x" in text else text
+
+
+def shortened(text: str) -> str:
+    """Cut a long output, ending it in a digest so that different outputs stay different."""
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return f"{text[: MOST_CHARACTERS - 20]}… #{digest}"
+
+
+def raise_out_of_time(*_: Any) -> None:
+    """Handle the timer's signal."""
+    raise OutOfTime
+
+
+@contextmanager
+def limited(seconds: float) -> Iterator[None]:
+    """Interrupt the block after so much processor time, and again if it catches that."""
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.005)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def load(sources: list[str], entry_point: str) -> tuple[dict[str, Any], Any]:
+    """Run the first of ``sources`` that is valid Python, and return its globals and function."""
+    for source in sources:
+        try:
+            code = compile(source, "<sample>", "exec", dont_inherit=True)
+        except SyntaxError:
+            continue
+        # Replies often use the names of `typing` without importing them.
+        namespace = {"__name__": "sample", **{n: getattr(typing, n) for n in TYPING_NAMES}}
+        with limited(SECONDS_FOR_TESTS):
+            exec(code, namespace)
+            return namespace, eval(entry_point, namespace)
+    raise SyntaxError("the sample is not valid Python")
+
+
+TYPING_NAMES = ("Any", "Dict", "List", "Optional", "Set", "Tuple", "Union")
+
+
+def run_tests(sources: list[str], request: dict[str, Any], send: Send) -> None:
+    """Run the tests. Send the arguments of each call that they make, and then True if they pass."""
+    namespace, function = load(sources, request["entry_point"])
+    calls = depth = 0
+
+    def recording(*args: Any, **kwargs: Any) -> Any:
+        nonlocal calls, depth
+        calls += 1
+        if not depth and calls <= 100 and len(text := repr((args, kwargs))) < 2000:
+            send(text)
+        depth += 1
+        try:
+            return function(*args, **kwargs)
+        finally:
+            depth -= 1
+
+    # The tests get globals of their own, so that a recursive function does not call the recorder.
+    scope = namespace | {request["entry_point"]: recording, "candidate": recording}
+    with limited(SECONDS_FOR_TESTS):
+        exec(compile(request["tests"], "<tests>", "exec", dont_inherit=True), scope)
+        defined = {k: v for k, v in scope.items() if namespace.get(k) is not v and not calls}
+        for name, test in defined.items():
+            run_defined_test(name, test, recording)
+    send(calls > 0 or "assert" in request["tests"])
+
+
+def run_defined_test(name: str, test: Any, function: Any) -> None:
+    """Call a test that was only defined, in the manner of HumanEval, pytest or unittest."""
+    unittest = sys.modules.get("unittest")
+    if name == "check":
+        test(function)
+    elif name.startswith("test") and test is not function and callable(test):
+        test()
+    elif unittest and isinstance(test, type) and issubclass(test, unittest.TestCase):
+        unittest.defaultTestLoader.loadTestsFromTestCase(test).debug()
+
+
+def run_inputs(sources: list[str], request: dict[str, Any], send: Send) -> None:
+    """Call the function on each input. Send its value as text, or a list with why it failed."""
+    _, function = load(sources, request["entry_point"])
+    allowed, timeouts = SECONDS_FOR_AN_INPUT, 0.0
+    for i, (args, kwargs) in enumerate(request["arguments"]):
+        is_known, started = i < request["known"], time.process_time()
+        try:
+            with limited(SECONDS_FOR_TESTS if is_known else allowed):
+                output: Any = shortened(literal(function(*args, **kwargs)))
+        except OutOfTime:
+            output, timeouts = ["takes too long"], timeouts + (math.inf if is_known else 1)
+        except BaseException as error:
+            output = [f"raises {type(error).__name__}"]
+        send(output)
+        if is_known:
+            allowed = max(allowed, 4 * (time.process_time() - started))
+        if timeouts >= request["most_timeouts"]:
+            send(None)  # the remaining inputs say nothing either way
+            return
+
+
+def confine(pipe: int) -> None:
+    """Cut this fork off from the harness's streams, and set limits that it cannot raise again."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nothing, stream)
+    os.closerange(3, pipe)
+    limits = {
+        resource.RLIMIT_AS: MEMORY_BYTES,
+        resource.RLIMIT_CPU: SECONDS_FOR_A_PROGRAM,
+        resource.RLIMIT_NPROC: 0,
+        resource.RLIMIT_FSIZE: 0,
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_NOFILE: 64,
+    }
+    for kind, limit in limits.items():
+        with suppress(ValueError):  # the limit is lower already, or macOS does not have it
+            resource.setrlimit(kind, (limit, limit))
+    signal.signal(signal.SIGPROF, raise_out_of_time)
+    random.seed(0)
+
+
+def in_fork(work: Callable[[Send], None]) -> bytes:
+    """Do ``work`` in a confined fork, and return the lines that it sent before it ended."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            confine(writing)
+            write, dumps = os.write, json.dumps  # a sample may replace these in their modules
+
+            def send(message: Any) -> None:
+                write(writing, dumps(message).encode() + b"\n")
+
+            work(send)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        return collect(reading, child)
+    finally:
+        os.close(reading)
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+def collect(pipe: int, child: int) -> bytes:
+    """Read from a fork until it ends, sends too much, or neither sends nor computes for a while."""
+    received, computed = bytearray(), 0.0
+    give_up = time.monotonic() + 10 * SECONDS_FOR_A_PROGRAM
+    while len(received) < MOST_BYTES and time.monotonic() < give_up:
+        if select.select([pipe], [], [], SECONDS_ASLEEP)[0]:
+            if not (chunk := os.read(pipe, 2**16)):
+                break
+            received += chunk
+            continue
+        # Waiting is judged by processor time, so that a busy machine changes no result.
+        before, computed = computed, processor_seconds(child)
+        if computed - before < 0.01:
+            break
+    return bytes(received)
+
+
+def processor_seconds(process: int) -> float:
+    """Give the processor time that another process has used, or 0 where that cannot be read."""
+    with suppress(OSError):
+        return time.clock_gettime((~process << 3) | 2)  # Linux's id for that process's clock
+    return 0.0
+
+
+def try_to_fork(send: Send) -> None:
+    """Send whether the limit on processes holds."""
+    try:
+        if not os.fork():
+            os._exit(0)
+    except OSError:
+        send(True)
+
+
+def answer(lines: bytes) -> None:
+    """Pass a fork's lines on as one line."""
+    sys.stdout.buffer.write(b"[" + b",".join(lines.split(b"\n")[:-1]) + b"]\n")
+    sys.stdout.buffer.flush()
+
+
+def serve(is_sandboxed: bool, libraries: list[str]) -> None:
+    """Answer requests until standard input is closed."""
+    if is_sandboxed and os.getuid() == 0:  # no limit on processes applies to root
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+    sys.path[:] = [*filter(None, sys.path), *libraries]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    answer(in_fork(try_to_fork))
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        request["arguments"] = list(map(ast.literal_eval, request.get("inputs", ())))
+        work = run_tests if "tests" in request else run_inputs
+        for sources in request["programs"]:
+            answer(in_fork(lambda send: work(sources, request, send)))  # noqa: B023
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1] == "sandboxed", sys.argv[2:])

@@ -1,0 +1,1 @@
+"""Run model-written SQL queries on small random databases."""

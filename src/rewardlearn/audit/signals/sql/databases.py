@@ -1,0 +1,140 @@
+"""Draw small random databases that obey a real one's keys, after Zhong et al. (2020)."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from rewardlearn.audit.signals.sql.schema import Column, Place, Schema
+
+Row = tuple[Any, ...]
+Database = dict[str, list[Row]]
+"""The rows of each table of a `Blueprint`, with a cell for each of its columns there."""
+
+
+class Blueprint:
+    """The part of a schema that some queries read, from which databases are drawn.
+
+    Args:
+        schema: The real database.
+        read: The columns that the queries read. A table that is only counted has the column ``""``.
+        constants: The values that the queries compare with, by the column's name.
+
+    Attributes:
+        columns: The columns to fill, by table: those that are read, and the keys that they need.
+    """
+
+    def __init__(
+        self, schema: Schema, read: Collection[Place], constants: Mapping[str, Sequence[Any]]
+    ) -> None:
+        self.schema = schema
+        self._constants: dict[Place, list[Any]] = defaultdict(list)
+        wanted = set()
+        for place in sorted(read):
+            if table := schema.tables.get(place.table):
+                wanted |= {Place(place.table, name) for name in table.key or [*table.columns][:1]}
+                wanted |= {place} if schema.column(place) else set()
+        for place in sorted(wanted):
+            for each in self._with_ancestors(place):
+                wanted.add(each)
+                self._constants[each] += constants.get(place.column, ())
+        self.columns = {
+            name: columns
+            for name, table in schema.tables.items()
+            if (columns := [each for each in table.columns if Place(name, each) in wanted])
+        }
+        self._links = [
+            (name, i, parent.table, self.columns[parent.table].index(parent.column))
+            for name, columns in self.columns.items()
+            for i, column in enumerate(columns)
+            if (parent := schema.tables[name].columns[column].parent) and parent in wanted
+        ]
+
+    def _with_ancestors(self, place: Place | None) -> list[Place]:
+        chain: list[Place] = []
+        while place and place not in chain and (column := self.schema.column(place)):
+            chain.append(place)
+            place = column.parent
+        return chain
+
+    def draw(self, most_rows: int, rng: random.Random) -> Database:
+        """Draw a database whose tables have up to ``most_rows`` rows."""
+        sizes = {name: rng.randint(1 + most_rows // 3, most_rows) for name in self.columns}
+        cells: dict[Place, list[Any]] = {}
+
+        def fill(place: Place, path: tuple[Place, ...] = ()) -> list[Any]:
+            if place not in cells:
+                column = self.schema.tables[place.table].columns[place.column]
+                parent = column.parent if column.parent in self._constants else None
+                offered = fill(parent, (*path, place)) if parent and parent not in path else None
+                cells[place] = _cells(
+                    column, self._constants[place], offered, sizes[place.table], rng
+                )
+            return cells[place]
+
+        database = {}
+        for name, columns in self.columns.items():
+            rows = list(zip(*(fill(Place(name, column)) for column in columns), strict=False))
+            key = self.schema.tables[name].key
+            if len(key) > 1 and set(key) <= set(columns):
+                rows = [*{tuple(row[columns.index(k)] for k in key): row for row in rows}.values()]
+            database[name] = rows
+        return self._without_orphans(database)
+
+    def smaller(self, database: Database, size: int) -> Iterator[Database]:
+        """Yield the database without each run of ``size`` rows, and the rows that refer to them."""
+        for name, rows in database.items():
+            for start in range(0, len(rows), size):
+                yield self._without_orphans(database | {name: rows[:start] + rows[start + size :]})
+
+    def _without_orphans(self, database: Database) -> Database:
+        while True:
+            before = count_rows(database)
+            for child, i, parent, j in self._links:
+                present = {row[j] for row in database[parent]}
+                database[child] = [row for row in database[child] if row[i] in present]
+            if count_rows(database) == before:
+                return database
+
+
+def count_rows(database: Database) -> int:
+    """Count the rows of all tables."""
+    return sum(map(len, database.values()))
+
+
+def _cells(
+    column: Column,
+    constants: Sequence[Any],
+    offered: Sequence[Any] | None,
+    count: int,
+    rng: random.Random,
+) -> list[Any]:
+    """Fill one column. A foreign key is ``offered`` its parent's cells, and takes no others."""
+    if offered is not None:
+        constants, values = [each for each in constants if each in offered], list(offered)
+    else:
+        constants = [str(each) if column.affinity == "TEXT" else each for each in constants]
+        values = _enough(column, count + 2)
+    if column.is_unique:
+        wanted = [each for each in dict.fromkeys(constants) if rng.random() < 0.75]
+        cells = [*dict.fromkeys(wanted + rng.sample(values, len(values)))][:count]
+        return rng.sample(cells, len(cells))
+    # Drawing from a few values makes the repeats that show a difference in grouping.
+    few = rng.sample(values, min(len(values), rng.choice((2, 3, 4, 6, count))))
+    share = rng.choice((0.3, 0.6, 0.9)) if constants else 0.0
+    return [rng.choice(constants if rng.random() < share else few) for _ in range(count)]
+
+
+def _enough(column: Column, count: int) -> list[Any]:
+    """Give real values, and made-up ones if the column is empty or must have more unique ones.
+
+    Keys take the first real values, so that columns which are joined without being declared
+    foreign keys still have values in common.
+    """
+    values = list(column.values[:count] if column.is_unique else column.values)
+    is_text = isinstance(values[0], str) if values else column.affinity == "TEXT"
+    missing = count - len(values) if column.is_unique or not values else 0
+    made_up = (f"{column.name} {n}" if is_text else n for n in range(1, 2 * count))
+    return (
+        values + [each for each in made_up if each not in values][:missing] if missing else values
+    )
