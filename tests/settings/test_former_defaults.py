@@ -10,7 +10,6 @@ import pytest
 
 import rewardlearn
 from rewardlearn import InputError
-from rewardlearn.core.objectives import MAPO
 from rewardlearn.methods import MERL
 from rewardlearn.pipeline import plan
 from rewardlearn.settings import former_defaults
@@ -18,6 +17,7 @@ from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
 from rewardlearn.settings.former_defaults import FormerDefault
 from rewardlearn.storage.folder import RunFolder
+from rewardlearn.tasks.maze.policy import MazePolicy
 from rewardlearn.tasks.maze.task import MazeTask
 from tests.compatibility.make_fixtures import RUNS
 
@@ -81,22 +81,22 @@ def test_a_methods_new_stage(record, monkeypatch):
 
 @pytest.mark.parametrize("former", [None, 0.0])
 def test_a_constructors_new_argument(record, monkeypatch, former):
-    def construct(self, clip=0.1, samples=1, tries=8, strength=2.0):
-        original(self, clip, samples, tries)
+    def construct(self, hidden=16, strength=2.0):
+        original(self, hidden)
         built.append(strength)
 
-    original, built = MAPO.__init__, []
-    monkeypatch.setattr(MAPO, "__init__", construct)
+    original, built = MazePolicy.__init__, []
+    monkeypatch.setattr(MazePolicy, "__init__", construct)
     if former is not None:
-        record({"strength": former}, part=("objective", "mapo"))
+        record({"strength": former}, part=("policy", "maze"))
     expected = 2.0 if former is None else former
-    with pytest.raises(InputError, match=rf"objective\.strength={expected}, not 5"):
-        rewardlearn.train(**COMMAND, objective={"strength": 5})
-    assert rewardlearn.load_run("run").config.objective.arguments.get("strength") == former
+    with pytest.raises(InputError, match=rf"policy\.strength={expected}, not 5"):
+        rewardlearn.train(**COMMAND | {"policy": {"hidden": 8, "strength": 5}})
+    assert rewardlearn.load_run("run").config.policy.arguments.get("strength") == former
     built.clear()
     rewardlearn.train(**COMMAND)
     assert set(built) == {expected}
-    assert fresh().objective.arguments["strength"] == 2.0
+    assert fresh().policy.arguments["strength"] == 2.0
 
 
 def test_a_new_config_key(record, monkeypatch):

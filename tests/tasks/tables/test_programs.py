@@ -8,7 +8,7 @@ from rewardlearn import InputError
 from rewardlearn.tasks.tables.language.notation import explain_program, format_program
 from rewardlearn.tasks.tables.language.operators import OPERATORS, execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
-from rewardlearn.tasks.tables.language.rows import RankIndex, cells_in, rows_where
+from rewardlearn.tasks.tables.rows import RankIndex, cells_in, rows_where
 from tests.tasks.tables.helpers import MATCHES, SEASON, ask, ask_raw, every_program, table_of
 
 PRESIDENTS = table_of("""

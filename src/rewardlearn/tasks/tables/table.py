@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from rewardlearn.tasks.tables.language.rows import RankIndex, Rows
+from rewardlearn.tasks.tables.rows import RankIndex, Rows
 from rewardlearn.tasks.tables.text import is_content_word, stem, tokenize
 
 Value = str | float

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rewardlearn.tasks.tables.language.expression import Answer, Expression
-from rewardlearn.tasks.tables.language.rows import Rows, cells_in
 from rewardlearn.tasks.tables.language.selections import cells_of
+from rewardlearn.tasks.tables.rows import Rows, cells_in
 from rewardlearn.tasks.tables.table import Cell, Column, Table, Value
 from rewardlearn.tasks.tables.text import MONTHS, plain
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewardlearn.tasks.tables.language.expression import Expression
-from rewardlearn.tasks.tables.language.rows import RankIndex, Rows, first_row, last_row, rows_where
+from rewardlearn.tasks.tables.rows import RankIndex, Rows, first_row, last_row, rows_where
 from rewardlearn.tasks.tables.table import Cell, Table
 from rewardlearn.tasks.tables.text import phrase
 

@@ -4,8 +4,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from rewardlearn.tasks.tables.cues import Cues
-from rewardlearn.tasks.tables.language.rows import Rows, rows_where
 from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.rows import Rows, rows_where
 from rewardlearn.tasks.tables.space import OUTCOME_KINDS, ProgramSpace, members
 from rewardlearn.tasks.tables.text import is_content_word
 from rewardlearn.tasks.tables.wtq.candidates import question_candidates, table_candidates

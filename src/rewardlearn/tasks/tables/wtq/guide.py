@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rewardlearn.tasks.tables.language.operators import OPERATORS
-from rewardlearn.tasks.tables.language.rows import Rows, rows_where
 from rewardlearn.tasks.tables.language.selections import cells_of
 from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.rows import Rows, rows_where
 from rewardlearn.tasks.tables.search import Guide
 from rewardlearn.tasks.tables.space import Candidate, members
 from rewardlearn.tasks.tables.text import is_content_word
