@@ -8,35 +8,37 @@ differ only in how they get the reward's gradient, and the cosine shows that the
 """
 
 import argparse
+import logging
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import higher
 import torch
 import torchopt
+from lightning.pytorch import Trainer
 from torch import Tensor, nn
 from torch.func import functional_call
 
 from rewardlearn import PositionwisePolicy
 from rewardlearn.core.learning.kernels import twice_differentiable
-from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm, take_step
+from rewardlearn.core.learning.parameters import FlatParameters, clip_to_norm
+from rewardlearn.core.rewards import checked_scores
 from rewardlearn.core.seeding import seeded
 from rewardlearn.launch.cluster import RankInfo
 from rewardlearn.pipeline import plan
 from rewardlearn.runs.opening import opened
 from rewardlearn.runs.run import Run
 from rewardlearn.settings.catalog import Catalog
-from rewardlearn.settings.recipes import objective_of
+from rewardlearn.stages.fitting import build_datamodule, build_module
 from rewardlearn.tasks.maze.instruction import MAX_MOVES, Instruction
-from rewardlearn.training.datamodule import BufferDataModule, Sealed, Step
+from rewardlearn.training.batches import OpaqueBatch, Step
 from rewardlearn.training.merl_module import MeRLModule
-from rewardlearn.training.policy_module import Descent, PolicyModule
+from rewardlearn.training.policy_module import PolicyModule, Update
 
 ROUNDS, WARM_UP = 25, 3
 
@@ -63,11 +65,12 @@ class Transformer(PositionwisePolicy[Instruction]):
 class Unrolled(MeRLModule):
     """The step as such libraries have it: backpropagate through a differentiable update."""
 
-    def training_step(self, sealed: Sealed[Step]) -> None:
+    def training_step(self, opaque: OpaqueBatch[Step]) -> None:
         """Reuse the inner gradient for the real update, so that none is computed twice."""
-        step = sealed.content
-        found = [] if self.objective.samples else self.discover(step.explored_train, step)
-        batch, features, sampled = self.collect(step.train[0], step)
+        step, data = opaque.content, self.data
+        to_explore = [] if self.objective.samples else step.to_explore
+        found = data.explore(self.policy, to_explore, step.number)
+        batch, features, sampled = self.collect(step.batches[0], step)
         validation = self.collect_validation(step)
         inputs, held = (
             self.policy.collate(b.contexts, b.trajectories) for b in (batch, validation)
@@ -75,19 +78,19 @@ class Unrolled(MeRLModule):
 
         def loss_of(output: Any) -> Tensor:
             log_prob = output.log_prob.detach()
-            weight = self.objective(log_prob, self.run.model.score(features), batch)
+            weight = self.objective(log_prob, checked_scores(self.reward, features), batch)
             total = weight @ output.log_prob
             if self.objective.entropy:
                 total = total + self.objective.entropy_weight(log_prob, batch) @ output.entropy
             return -total / step.size
 
-        with twice_differentiable(), seeded(self.run.seed("dropout", step.number, 0), self.device):
+        with twice_differentiable(), seeded(data.seed_for("dropout", step.number, 0), self.device):
             log_prob = self.unroll(inputs, loss_of, held)
             loss = self.look_ahead.validation_loss(log_prob, validation)
             loss = loss / validation.groups.count
             gradient = FlatParameters(self.reward).gradient([loss], [torch.ones_like(loss)])
-        self.update_policy(Descent(self.gradient, found=found + sampled), step)
-        take_step(self.trainer.optimizers[1], self.reward, gradient)
+        self.update_policy(step, Update(self.gradient, found=found + sampled))
+        self.update_reward(step, gradient)
 
     def clip(self, gradients: Sequence[Tensor | None]) -> list[Tensor]:
         """Keep the gradient, and clip it differentiably."""
@@ -134,8 +137,21 @@ class WithTorchOpt(Unrolled):
 def variants(run: Run) -> dict[str, PolicyModule]:
     """Build each module with a learning rate of zero, so that all see the same weights."""
     config = run.config
-    objective = objective_of(config, run.catalog)
-    modules = {"plain": PolicyModule(run, objective, config.steps, 0.0)}
+    zero_lr = config.optimizer.model_copy(update={"lr": 0.0})
+
+    def build(kind: type[MeRLModule], estimator: str, *, enabled: bool = True) -> PolicyModule:
+        meta = config.meta.model_copy(update={"lr": 0.0, "enabled": enabled})
+        changes = {"optimizer": zero_lr, "meta": meta, "estimator": estimator}
+        module = build_module(run, config.model_copy(update=changes), kind)
+        # A fit of one step attaches the module to a real Trainer, whose optimizers it then uses.
+        accelerator, data = run.model.policy.device.type, build_datamodule(run, config)
+        trainer = Trainer(
+            accelerator=accelerator, devices=1, max_steps=1, limit_val_batches=0, barebones=True
+        )
+        trainer.fit(module.train(), datamodule=data)
+        return module.to(accelerator)
+
+    modules = {"plain": build(MeRLModule, "auto", enabled=False)}
     kinds = {
         **({"forward": MeRLModule} if config.trainer.accelerator == "cpu" else {}),
         "central": MeRLModule,
@@ -144,15 +160,11 @@ def variants(run: Run) -> dict[str, PolicyModule]:
         "torchopt": WithTorchOpt,
     }
     for name, kind in kinds.items():
-        run.config = config.model_copy(update={"estimator": name if kind is MeRLModule else "auto"})
-        modules[name] = kind(run, objective, config.steps, 0.0, 0.0)
-    for module in modules.values():
-        module.to(run.model.policy.device).train()
-        module.trainer = SimpleNamespace(optimizers=module.make_optimizers())
+        modules[name] = build(kind, name if kind is MeRLModule else "auto")
     return modules
 
 
-def peak_megabytes(module: PolicyModule, step: Sealed[Step]) -> float:
+def peak_megabytes(module: PolicyModule, step: OpaqueBatch[Step]) -> float:
     """Measure the most that tensors take during a step, beyond what they took before it."""
     activities = [torch.profiler.ProfilerActivity.CPU]
     with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
@@ -168,12 +180,13 @@ def compare(title: str, settings: dict[str, Any]) -> None:
     config = plan(settings | fixed, catalog)
     with opened(config, catalog, RankInfo(config.trainer)) as run:
         modules = variants(run)
-        steps = list(BufferDataModule(run, ROUNDS + WARM_UP).train_dataloader())
+        steps = [OpaqueBatch(modules["plain"].data.step(n)) for n in range(ROUNDS + WARM_UP)]
         seconds: dict[str, list[float]] = {name: [] for name in modules}
-        for step in steps:  # or whichever came first would pay for encoding each question
+        for step in steps:  # so that no variant pays for encoding the questions
             modules["central"].training_step(step)
         for module in modules.values():
-            module.trainer.optimizers = module.make_optimizers()
+            for optimizer in module.trainer.optimizers:
+                optimizer.state.clear()
         for step in steps:
             for name, module in modules.items():
                 started = time.perf_counter()
@@ -200,6 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--wtq", help="WikiTableQuestions; by default the example tables")
     parser.add_argument("--accelerator", default="cpu")
     options = parser.parse_args()
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     example = Path(__file__).parents[1] / "examples/tables/questions.csv"
     tables = {"task": "wtq" if options.wtq else "tables", "data_path": options.wtq or example}
     models = {"maze": {}, "transformer": {"policy": Transformer}, "table": tables}

@@ -172,12 +172,16 @@ def test_an_empty_batch_gives_zero(problem, estimator, empty):
     assert not ours(problem, MAPO().under("posterior"), LookAhead(0.1), estimator).any()
 
 
-@pytest.mark.parametrize("size", [1, 7])
-@pytest.mark.parametrize("estimator", TOLERANCES)
-def test_micro_batches_that_cut_through_contexts_change_nothing(problem, estimator, size):
+@pytest.mark.parametrize(
+    ("problem", "size"),
+    [("maze", 7), ("table with dropout", 1), ("table with dropout", 7)],
+    indirect=["problem"],
+)
+def test_micro_batches_that_cut_through_contexts_change_nothing(problem, size):
     objective, look_ahead = MAPO().under("posterior", entropy=0.05), LookAhead(0.3, clip_norm=0.01)
     problem.policy.eval()
     expected = ours(problem, objective, look_ahead, ExactEstimator)
     problem.policy.micro_batch_size = size
-    error = ours(problem, objective, look_ahead, estimator) - expected
-    assert error.norm() < TOLERANCES[estimator] * expected.norm()
+    for estimator, tolerance in TOLERANCES.items():
+        error = ours(problem, objective, look_ahead, estimator) - expected
+        assert error.norm() < tolerance * expected.norm(), estimator

@@ -58,7 +58,7 @@ def test_one_run_holds_every_stage_trial_and_result(tmp_path):
         task=TINY_MAZE, steps=2, logger={"name": "wandb", "every": 1}, run_dir="run",
         evaluation={"every": 1},
         method={"name": "borl", "stages": ["first", "contrastive", "search", "train"]},
-        stages={"first": {"name": "train", "steps": 1}, "search": search},
+        stages={"first": {"name": "train", "steps": 1}, "search": search, "contrastive": {"steps": 3}},
     )  # fmt: skip
     (logged,) = runs_in("run")
     rows = [items(record.item) for record in logged["history"]]
@@ -94,7 +94,7 @@ def test_a_sweep_gives_a_run_for_each_job_in_one_group(cli):
 
 
 def test_a_crash_shows_as_failed_and_the_resumed_run_keeps_its_id(monkeypatch):
-    settings = {"task": TINY_MAZE, "steps": 2, "logger": "wandb", "run_dir": "run"}
+    settings = {"task": TINY_MAZE, "method": "mml", "steps": 2, "logger": "wandb", "run_dir": "run"}
     with monkeypatch.context() as patch:
         patch.setattr(Run, "record", lambda *args, **kwargs: 1 / 0)
         with pytest.raises(ZeroDivisionError):

@@ -1,10 +1,16 @@
-"""What each torchrun rank does: train every run in a JSON file. One launch is slow enough."""
+"""What each torchrun rank does: every run in a JSON file, and then the stock Trainer's fits.
+
+They share one launch, because a launch is slow.
+"""
 
 import json
 import sys
 from pathlib import Path
 
+import torch
+
 import rewardlearn
+from tests.plain_objects import STOCK_FITS, stock_fit
 
 for settings in json.loads(Path(sys.argv[1]).read_text()):
     try:
@@ -12,3 +18,8 @@ for settings in json.loads(Path(sys.argv[1]).read_text()):
     except SystemExit as stop:
         with Path("exits").open("a") as file:
             print(stop.code, file=file)
+
+for name, options in STOCK_FITS.items():
+    outcome = stock_fit(name, options, devices=1, num_nodes=2, strategy="ddp")
+    if torch.distributed.get_rank() == 1:
+        torch.save(outcome, f"{name}.pt")

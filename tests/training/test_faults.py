@@ -118,13 +118,14 @@ def test_a_folder_that_cannot_be_made_is_refused_at_once(cli_error):
 
 @pytest.mark.parametrize("name", ["best", "last"])
 def test_one_flipped_bit_in_a_checkpoint_is_refused_by_name(cli, cli_error, name):
-    cli("train", *TINY_MAZE_OVERRIDES, "run_dir=run")
+    overrides = *TINY_MAZE_OVERRIDES, "method=mml", "run_dir=run"
+    cli("train", *overrides)
     path = Path(f"run/checkpoints/{name}.ckpt")
     weight = Checkpoint.read(path).model["policy"]["output.weight"].numpy().tobytes()
     content = bytearray(path.read_bytes())
     content[content.index(weight)] ^= 1
     path.write_bytes(content)
-    message = cli_error("train", *TINY_MAZE_OVERRIDES, "run_dir=run", "steps=4")
+    message = cli_error("train", *overrides, "steps=4")
     assert f"{name}.ckpt is damaged" in message
 
 

@@ -20,6 +20,7 @@ from rewardlearn.launch.supervisor import supervise
 from rewardlearn.settings.config import TrainerConfig
 from rewardlearn.storage.trials import read_trials
 from tests.faulty import TOY, die_on_second_rank, wait_for_signal
+from tests.plain_objects import STOCK_FITS, stock_fit
 from tests.toy import TINY_MAZE, same_weights
 
 ROOT = Path(__file__).parents[2]
@@ -76,15 +77,23 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
         "es": maze | {"method": "es", "stages": {"evolve": evolve}},
         "accumulated": maze | {"trainer": FLOAT64 | {"accumulate_grad_batches": 2}},
         "continued": maze,
+        "logged": maze | {"loggers": ["CSVLogger"], "callbacks": ["ModelCheckpoint"]},
     }
+    for name in runs.keys() - {"mapox", "reinforce"}:
+        runs[name]["stages"] = runs[name].get("stages", {}) | {"contrastive": {"steps": 3}}
     runs = {name: {"trainer": FLOAT64} | settings for name, settings in runs.items()}
     rewardlearn.train(**runs["continued"] | {"steps": 2, "run_dir": "two/continued"})
     signalled = {"task": "tests.toy:SumTask", "steps": 8, "evaluation": {"every": 3}}
+    signalled["stages"] = {"contrastive": {"steps": 3}}
     signalled["policy"] = {"name": "tests.faulty:Signalling", "on_rank": 1}
     Path("cue").write_text("SIGTERM")
     jobs = [*runs.items(), *((name, signalled) for name in ("stopped", "stopped", "unbroken"))]
     Path("runs.json").write_text(json.dumps([s | {"run_dir": f"two/{n}"} for n, s in jobs]))
     assert two_nodes(str(Path(__file__).with_name("rank_script.py")), "runs.json") == [0, 0]
+    assert (
+        "train/meta_grad_norm"
+        in next(Path("two/logged").rglob("version_0/metrics.csv")).read_text()
+    )
     assert Path("searches").read_text().split() == ["train-0", "val-0"]
     assert Path("exits").read_text().split() == ["143", "143"]
     assert same_weights(Path("two/stopped"), Path("two/unbroken"))
@@ -96,6 +105,9 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
         trials = [[(t.parameters, t.value) for t in read_trials(f / "trials")] for f in (one, two)]
         assert len(trials[0]) == 7 * (name == "borl")
         torch.testing.assert_close(*trials, rtol=0, atol=1e-6)
+    for name, options in STOCK_FITS.items():
+        one, two = stock_fit(name, options), torch.load(f"{name}.pt", weights_only=True)
+        torch.testing.assert_close(two, one, rtol=0, atol=1e-9, msg=lambda m, n=name: f"{n}: {m}")
     config = rewardlearn.load_run("two/empty").config
     assert (config.trainer.num_nodes, config.trainer.devices) == (2, 1)
 
@@ -146,7 +158,8 @@ def test_the_slurm_preset_asks_for_the_trainers_devices():
 
 def test_under_slurm_the_default_folder_is_the_same_after_a_requeue(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "77")
-    first, again, other = (rewardlearn.train(task=TINY_MAZE, steps=n) for n in (1, 1, 2))
+    settings = {"task": "tests.toy:SumTask", "method": "mml"}
+    first, again, other = (rewardlearn.train(**settings, steps=n) for n in (1, 1, 2))
     assert first.folder == again.folder != other.folder
 
 

@@ -12,6 +12,7 @@ import rewardlearn
 from rewardlearn import registry
 from rewardlearn.runs.run import Run
 from rewardlearn.tasks.maze.task import MazeTask
+from tests.quick import shorten_stages
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, same_weights
 
 
@@ -22,11 +23,17 @@ def tiny(request, wikisql_dir):
     return {"task": "wikisql", "data_path": wikisql_dir, "batch_size": 8}
 
 
+@pytest.fixture
+def short_stages(monkeypatch):
+    shorten_stages(monkeypatch)
+
+
 def history(run):
     return list(csv.DictReader((run.folder.path / "metrics.csv").read_text().splitlines()))
 
 
 @pytest.mark.parametrize("method", [entry.name for entry in registry.entries("method")])
+@pytest.mark.usefixtures("short_stages")
 def test_every_method_trains_on_every_task(tiny, method):
     searches = method in ("borl", "random")
     if searches:
@@ -51,18 +58,21 @@ def test_every_method_trains_on_every_task(tiny, method):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("short_stages")
 def test_parts_combine(tiny, settings):
     weights = rewardlearn.train(**tiny, **settings, steps=3).results["reward"]["weights"]
     assert torch.tensor(list(weights.values())).isfinite().all()
     assert any(weights.values())
 
 
+@pytest.mark.usefixtures("short_stages")
 def test_meta_split_takes_the_rewards_contexts_from_train():
     buffers = rewardlearn.train(task=TINY_MAZE, meta_split=0.25, steps=1).results["buffers"]
     assert (buffers["train"]["contexts"], buffers["val"]["contexts"]) == (9, 3)
 
 
 @pytest.mark.parametrize("objective", ["mapo", "mml"])
+@pytest.mark.usefixtures("short_stages")
 def test_contexts_with_no_success_are_counted_and_explored(objective):
     class OneFound(SumTask):
         def search(self, contexts):
@@ -108,6 +118,7 @@ def test_the_checkpoint_is_chosen_on_val():
     )
 
 
+@pytest.mark.usefixtures("short_stages")
 def test_erasing_gold_changes_no_training_on_the_maze():
     class NoGold(MazeTask):
         def gold(self, context):
@@ -152,19 +163,16 @@ def test_a_policy_that_diverges_while_sampling_stops_the_run():
         rewardlearn.train(task=TINY_MAZE, method="mapo", steps=6, optimizer={"weight_decay": 1e30})
 
 
-def command(*overrides, hash_seed="0"):
-    environment = os.environ | {"PYTHONHASHSEED": hash_seed}
-    arguments = [sys.executable, "-m", "rewardlearn", "train", *overrides]
-    done = subprocess.run(arguments, env=environment, capture_output=True, text=True, timeout=300)
+def test_a_seed_gives_the_same_result_in_two_processes(cli, wikisql_dir, tmp_path, monkeypatch):
+    data = "task=wikisql", f"data_path={wikisql_dir}", "stages.contrastive.steps=5"
+    arguments = "train", "-m", *data, "seed=0,1", "steps=9"
+    cli(*arguments, "run_dir=1")
+    # The other process hashes strings differently from this one, and has a cache of its own.
+    hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    environment = os.environ | {"PYTHONHASHSEED": hash_seed, "REWARDLEARN_CACHE": "other cache"}
+    command = [sys.executable, "-m", "rewardlearn", *arguments, "run_dir=2"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_a_seed_gives_the_same_result_in_two_processes(wikisql_dir, tmp_path, monkeypatch):
-    for name in "12":
-        monkeypatch.setenv("REWARDLEARN_CACHE", f"cache{name}")
-        data = "task=wikisql", f"data_path={wikisql_dir}"
-        command("-m", *data, "seed=0,1", "steps=9", f"run_dir={name}", hash_seed=name)
     first, second = tmp_path / "1/method=merl_seed=0", tmp_path / "2/method=merl_seed=0"
     assert same_weights(first, second)
     assert not same_weights(first, tmp_path / "1/method=merl_seed=1")

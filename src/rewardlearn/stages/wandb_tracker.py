@@ -92,7 +92,7 @@ def tracking_with_wandb(config: Config, folder: RunFolder) -> Iterator[Tracker]:
     environment["WANDB_ERROR_REPORTING"] = "false"
     # Only a run's first rank comes here. Lightning guesses the rank from SLURM's variables, which
     # would silence every task but one when they are independent runs.
-    rank_zero_only.rank = 0
+    rank_zero_only.rank = 0  # type: ignore[attr-defined]
     with mock.patch.dict(os.environ, environment | dict(os.environ)):
         import wandb
 

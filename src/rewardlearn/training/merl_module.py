@@ -129,7 +129,7 @@ class MeRLModule(PolicyModule):
 
     def configure_optimizers(self) -> list[Optimizer]:
         """Return the policy's optimizer, and then the reward's."""
-        parameters = list(FlatParameters(self.reward).named.values())
+        parameters: list[Tensor] = list(FlatParameters(self.reward).named.values())
         own = self._make_reward_optimizer(parameters, self.meta_lr)
         return [*super().configure_optimizers(), own]
 
