@@ -3,9 +3,8 @@
 import torch
 from lightning.pytorch import Trainer
 
-from rewardlearn import MAPO, BufferDataModule, LinearReward, MeRLModule
+from rewardlearn import MAPO, BufferDataModule, ContrastiveStart, LinearReward, MeRLModule
 from rewardlearn.core.seeding import seeded
-from rewardlearn.training.contrastive_start import ContrastiveStart
 from tests.toy import Ordered, Shape, TablePolicy
 
 

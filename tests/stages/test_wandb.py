@@ -58,7 +58,8 @@ def test_one_run_holds_every_stage_trial_and_result(tmp_path):
         task=TINY_MAZE, steps=2, logger={"name": "wandb", "every": 1}, run_dir="run",
         evaluation={"every": 1},
         method={"name": "borl", "stages": ["first", "contrastive", "search", "train"]},
-        stages={"first": {"name": "train", "steps": 1}, "search": search, "contrastive": {"steps": 3}},
+        stages={"first": {"name": "train", "steps": 1}, "search": search,
+                "contrastive": {"steps": 3}},
     )  # fmt: skip
     (logged,) = runs_in("run")
     rows = [items(record.item) for record in logged["history"]]

@@ -12,9 +12,17 @@ from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.profilers import SimpleProfiler
 
 import rewardlearn
-from rewardlearn import MAPO, MML, BufferDataModule, HardEM, LinearReward, MeRLModule, PolicyModule
+from rewardlearn import (
+    MAPO,
+    MML,
+    BufferDataModule,
+    ContrastiveStart,
+    HardEM,
+    LinearReward,
+    MeRLModule,
+    PolicyModule,
+)
 from rewardlearn.core.seeding import derive_seed, seeded
-from rewardlearn.training.contrastive_start import ContrastiveStart
 from tests.plain_objects import merl, state_of, toy_data, trainer_for
 from tests.toy import Ordered, Shape, SumTask, TablePolicy
 
