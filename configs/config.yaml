@@ -48,6 +48,8 @@ hydra:
         contrastive=BOOL    fit the reward to failures first
         weighting=NAME      none, linear, softmax, paper_softmax, posterior or top
         estimator=NAME      auto, forward, central or exact
+        logger=wandb        with logger.project=NAME and logger.every=N
+        callbacks=[A,B]     Lightning's callbacks; also loggers=[A,B] and profiler=simple
         trainer=gpu         with trainer.devices=N, .num_nodes=M, .precision=bf16-mixed
 
       -m sweeps over comma-separated values. --cfg job prints every key with its value.

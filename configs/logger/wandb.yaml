@@ -1,2 +1,3 @@
-# Beside metrics.csv. Also takes logger.project, .entity, .group and .mode.
+# Logs to wandb as well as to metrics.csv. It also takes logger.project, .entity, .group, .mode
+# and .every.
 name: wandb

@@ -26,7 +26,7 @@ from rewardlearn.runs.stage import Stage, build_stages
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
 from rewardlearn.settings.recipes import reward_optimizer_of
-from rewardlearn.stages.addons import build_addons, split_objects
+from rewardlearn.stages.addons import check_addons, split_objects
 from rewardlearn.storage.buffer_file import BufferWriter
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.tracking import Addons, Tracker
@@ -90,7 +90,7 @@ def _carry_out(work: Work, settings: Mapping[str, Any], catalog: Catalog) -> Run
     """Do ``work`` here and return the run, or have new processes do it and return its folder."""
     settings, addons = split_objects(settings)
     config = plan(settings, catalog)
-    build_addons(config, addons, Path())  # a mistake in one should not wait for the data
+    check_addons(config, addons)
     rank_info = find_rank(config.trainer)
     check_devices(rank_info.trainer)
     config = config.model_copy(update={"trainer": rank_info.trainer})

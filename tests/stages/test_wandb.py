@@ -7,10 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from lightning.pytorch.loggers import WandbLogger
 
 import rewardlearn
 from rewardlearn.runs.run import Run
 from rewardlearn.stages import wandb_tracker
+from tests.plain_objects import merl, toy_data, trainer_for
 from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES
 
 BLOCK, HEADER = 32768, 7
@@ -82,6 +84,22 @@ def test_one_run_holds_every_stage_trial_and_result(tmp_path):
     assert summary["test/accuracy"] == run.results["test"]["accuracy"]
     assert logged["exit"][0].exit_code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_a_stock_wandb_logger_gets_the_curves_from_step_zero():
+    import wandb
+
+    logger = WandbLogger()
+    try:
+        trainer_for(5, logger=logger, log_every_n_steps=2).fit(merl(), datamodule=toy_data())
+    finally:
+        wandb.finish()
+        wandb.teardown()
+    (logged,) = runs_in(".")
+    rows = [items(record.item) for record in logged["history"]]
+    for name in ("train/loss", "train/lr", "train/meta_grad_norm", "reward/rising"):
+        assert [row["trainer/global_step"] for row in rows if name in row] == [0, 2, 4]
+    assert sum("val/accuracy" in row for row in rows) == 1
 
 
 def test_a_sweep_gives_a_run_for_each_job_in_one_group(cli):

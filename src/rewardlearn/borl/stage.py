@@ -24,23 +24,25 @@ log = logging.getLogger(__name__)
 class SearchStage(TrialStage):
     """Search for the reward under which a policy does best on validation.
 
-    The first trials are the reward as it stands, such as the contrastive fit, and a reward of
-    zero, which ranks all successes alike.
+    The search first tries the current reward, such as the contrastive fit, and a reward of zero,
+    which ranks all successes alike.
 
     Args:
-        trials: The rewards to try.
-        steps: The policy updates of a trial; by default the run's ``steps``.
+        trials: The number of rewards to try.
+        steps: The number of updates of the policy in one trial. By default it is the run's.
         proposer: ``gp`` for Bayesian optimisation, or ``random``.
-        initial: The trials before the Gaussian process takes over.
+        initial: The number of trials before the Gaussian process takes over.
         metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
         contexts: The most validation contexts to measure on.
-        bound: Each parameter lies within this of zero, or within the largest that is inherited.
-        finalists: The best trials, which are rerun before one is chosen.
-        seeds: The reruns of each.
-        workers: The trials that each rank runs at once, in forked processes of one thread.
-        parallel: The trials that are pending at once, which decides the search's course. By
-            default it is what the ranks and workers that begin the search can run.
-        copula: Whether the model is given only the outcomes' ranks, as normal scores.
+        bound: The largest absolute value of a parameter. It is widened if the current reward, or a
+            trial of ``warm_start``, lies outside it.
+        finalists: The number of best trials that are rerun before one is chosen.
+        seeds: The number of reruns of each finalist.
+        workers: The number of trials that each rank runs at once, in forked processes.
+        parallel: The number of trials that are proposed before their results are known. Unlike
+            ``workers``, it changes the outcome. By default it is the number of workers on all
+            ranks when the search begins.
+        copula: Whether the Gaussian process sees only the order of the results, as normal scores.
         warm_start: Runs whose trials shape the first guess. They may be of another task, but must
             have the same features. This implies ``copula``.
     """
@@ -134,7 +136,7 @@ class SearchStage(TrialStage):
         stored = run.ranks.from_first(lambda: read_trials(run.folder.trials))
         records = {t.number: t for t in stored if t.stage == run.stage}
         if all(record.value is None for record in records.values()):
-            records = {}  # the fault was not in the rewards, and may have been mended
+            records = {}  # all of them failed, so the cause was not the reward, and may be gone
         earlier = earlier_searches(self.warm_start, reward)
         known = [start.tolist(), *(point for each in earlier for point in each.points)]
         search = Search(
@@ -161,6 +163,6 @@ class SearchStage(TrialStage):
 
 
 def _ranks_anything(run: Run) -> bool:
-    """Say whether the reward as it stands is any different from a reward of zero."""
+    """Say whether the current reward prefers any success to another in the same buffer."""
     score = run.model.host_scorer()
     return any(len(score(buffer.features()).unique()) > 1 for buffer in run.train)

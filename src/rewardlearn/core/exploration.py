@@ -38,7 +38,7 @@ class Explorer:
         ]
 
     def select(self, buffers: Sequence[Buffer], objective: Objective, seed: int) -> list[Selection]:
-        """Gather what ``objective`` weighs: each buffer, and samples from outside it."""
+        """Gather the trajectories that ``objective`` weighs: each buffer, and fresh samples."""
         wanted, reject = objective.samples, objective.uses_buffer
         drawn = self.draw([buffer.context for buffer in buffers], wanted * objective.tries, seed)
         return [

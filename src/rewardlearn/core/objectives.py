@@ -21,14 +21,24 @@ class Objective(ABC):
     """Weighs trajectories, given the policy's log-probabilities and the reward's scores.
 
     Attributes:
-        samples: The fresh samples needed for each context.
-        tries: The draws allowed for each of them. If the buffer is used, a draw that is already
-            in it is rejected.
+        samples: The number of fresh samples that it needs for each context.
+        tries: The number of draws allowed for each of those samples. If the buffer is used, a
+            draw that is already in it is rejected.
         uses_buffer: Whether the batch should hold the buffered successes.
-        weightings: The ways of using a score that make sense here.
+        weightings: The names of the weightings that make sense with this objective.
         differentiable: Whether the weights have a gradient in the score, as MeRL needs.
-        weighting: The way in use; see `under`.
-        entropy: The coefficient ``tau``; see `under`.
+        weighting: The name of the weighting in use, which `under` sets.
+        entropy: The coefficient ``tau`` of the entropy bonus, which `under` sets.
+
+    Example:
+        An objective that prefers short successes:
+
+        >>> class Shortest(Objective):
+        ...     def __call__(self, log_prob, score, batch):
+        ...         shares = batch.groups.softmax(-batch.length.to(log_prob), batch.in_buffer)
+        ...         return shares * self.multiplier(score, batch)
+        >>> Shortest().under("softmax").weighting
+        'softmax'
     """
 
     samples: int = 0
@@ -53,7 +63,7 @@ class Objective(ABC):
         """
 
     def under(self, weighting: str, entropy: float = 0.0) -> Self:
-        """Return a copy that uses the score by ``weighting``, refusing a senseless pairing."""
+        """Return a copy that uses this ``weighting``, which must be one of its `weightings`."""
         find_weighting(weighting)
         if weighting not in self.weightings:
             raise InputError(
@@ -70,28 +80,48 @@ class Objective(ABC):
         return find_weighting(self.weighting)
 
     def multiplier(self, score: Tensor, batch: Batch) -> Tensor:
-        """``[N]`` what the score makes of a success under the weighting; zero for a failure."""
+        """Return the ``[N]`` factors that the weighting makes of the scores; zero for a failure."""
         return self.weighting_rule.multiplier(score, batch) * batch.success
 
     def posterior(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
-        """``[N]`` ``p / P`` in each buffer, or ``softmax(log p + s)`` under that weighting."""
+        """Return ``[N]`` ``p / P``, or ``softmax(log p + s)`` under the weighting ``posterior``."""
         logits = log_prob + score if self.weighting_rule.shifts_posterior else log_prob
         return batch.groups.softmax(logits, batch.in_buffer)
 
     def entropy_weight(self, log_prob: Tensor, batch: Batch) -> Tensor:
-        """``[N]`` the coefficient of each trajectory's entropy: ``tau``, shared in its context."""
+        """Return the ``[N]`` coefficients of the entropies, which sum to ``tau`` in a context."""
         return self.entropy * batch.groups.share(torch.ones_like(log_prob))
 
 
 class IML(Objective):
-    """Iterative maximum likelihood: ``1 / len(B)``. It covers modes, so it explores well."""
+    """Iterative maximum likelihood: every success gets ``1 / len(B)``.
+
+    The policy keeps some probability on all successes, so it explores well.
+
+    Example:
+        >>> from rewardlearn import Context, Groups
+        >>> both, groups = torch.tensor([True, True]), Groups.from_sizes([2])
+        >>> batch = Batch([Context("a")], [[(0,), (1,)]], groups, both, both, torch.ones(2))
+        >>> log_prob, score = torch.tensor([0.1, 0.3]).log(), torch.zeros(2)
+        >>> IML()(log_prob, score, batch)
+        tensor([0.5000, 0.5000])
+    """
 
     def __call__(self, log_prob: Tensor, score: Tensor, batch: Batch) -> Tensor:
         return batch.groups.share(batch.in_buffer.to(log_prob)) * self.multiplier(score, batch)
 
 
 class MML(Objective):
-    """Maximum marginal likelihood (Guu et al., 2017): ``p / P``, the gradient of ``log P``."""
+    """Maximum marginal likelihood (Guu et al., 2017): ``p / P``, the gradient of ``log P``.
+
+    Example:
+        >>> from rewardlearn import Context, Groups
+        >>> both, groups = torch.tensor([True, True]), Groups.from_sizes([2])
+        >>> batch = Batch([Context("a")], [[(0,), (1,)]], groups, both, both, torch.ones(2))
+        >>> log_prob, score = torch.tensor([0.1, 0.3]).log(), torch.zeros(2)
+        >>> MML()(log_prob, score, batch)
+        tensor([0.2500, 0.7500])
+    """
 
     weightings = (*Objective.weightings, "posterior")
 
@@ -100,7 +130,16 @@ class MML(Objective):
 
 
 class HardEM(Objective):
-    """Hard EM (Min et al., 2019): all weight on ``argmax(log p + s)``, split among ties."""
+    """Hard EM (Min et al., 2019): all weight on ``argmax(log p + s)``, split among ties.
+
+    Example:
+        >>> from rewardlearn import Context, Groups
+        >>> both, groups = torch.tensor([True, True]), Groups.from_sizes([2])
+        >>> batch = Batch([Context("a")], [[(0,), (1,)]], groups, both, both, torch.ones(2))
+        >>> log_prob, score = torch.tensor([0.1, 0.3]).log(), torch.zeros(2)
+        >>> HardEM()(log_prob, score, batch)
+        tensor([0., 1.])
+    """
 
     weightings = ("none", "posterior", "top")
     differentiable = False
@@ -114,14 +153,25 @@ class HardEM(Objective):
 class MAPO(Objective):
     """Memory augmented policy optimization (Liang et al., 2018).
 
-    The expected return is a sum over the buffer, which has weight ``max(P, clip)``, plus an
-    expectation outside it, which is sampled and has the rest.
+    The expected return has two parts. The sum over the buffer is exact, and has the weight
+    ``max(P, clip)``. The part outside the buffer is sampled, and has the remaining weight.
 
     Args:
-        clip: The least weight of a buffer. It gets a young policy going; zero is unbiased.
+        clip: The least weight of a buffer, so that an untrained policy learns from it at all.
+            With zero, the gradient is unbiased.
         samples: The samples from outside the buffer, for each context.
         tries: The draws allowed for each sample. Running out loses a term of at most ``1 - P``
             with probability ``P ** tries``.
+
+    Example:
+        >>> from rewardlearn import Context, Groups
+        >>> both, groups = torch.tensor([True, True]), Groups.from_sizes([2])
+        >>> batch = Batch([Context("a")], [[(0,), (1,)]], groups, both, both, torch.ones(2))
+        >>> log_prob, score = torch.tensor([0.1, 0.3]).log(), torch.zeros(2)
+        >>> MAPO()(log_prob, score, batch)  # the buffer has 0.4 of the probability
+        tensor([0.1000, 0.3000])
+        >>> MAPO(clip=0.8)(log_prob, score, batch)
+        tensor([0.2000, 0.6000])
     """
 
     weightings = (*Objective.weightings, "posterior")
@@ -148,7 +198,15 @@ class RER(Objective):
     context's other samples.
 
     Args:
-        samples: The on-policy samples for each context.
+        samples: The number of on-policy samples for each context.
+
+    Example:
+        >>> from rewardlearn import Context, Groups
+        >>> success, in_buffer = torch.tensor([True, False]), torch.tensor([False, False])
+        >>> groups, length = Groups.from_sizes([2]), torch.ones(2)
+        >>> batch = Batch([Context("a")], [[(0,), (1,)]], groups, success, in_buffer, length)
+        >>> RER(samples=2)(torch.zeros(2), torch.zeros(2), batch)
+        tensor([ 0.5000, -0.5000])
     """
 
     uses_buffer = False
@@ -168,10 +226,10 @@ class RER(Objective):
 
 
 class LengthNormalised(Objective):
-    """Another ``objective``, with mean log-probabilities per action in place of sums.
+    """Applies another ``objective`` to mean log-probabilities per action, in place of sums.
 
-    Under sums, the shortest of a buffer's long trajectories wins every posterior, and the longest
-    has the largest gradient.
+    With sums over long trajectories, the shortest in a buffer gets nearly all of the posterior, and
+    the longest has the largest gradient.
     """
 
     def __init__(self, objective: Objective) -> None:

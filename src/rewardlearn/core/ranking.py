@@ -34,7 +34,7 @@ class _Shortlist:
 
 
 class TopFilter:
-    """Shows training the top of each buffer, ties and all. The buffers themselves stay whole."""
+    """Picks each buffer's best-scoring successes, with ties. It leaves the buffers unchanged."""
 
     def __init__(self, score: Callable[[Rows], Tensor], featurizer: Featurizer) -> None:
         self._score, self._featurizer = score, featurizer
@@ -52,7 +52,7 @@ class TopFilter:
         return known.buffer
 
     def demote(self, selection: Selection) -> Selection:
-        """Count a sampled success as a failure if the shortlist outranks it."""
+        """Count a sampled success as a failure if it scores below the shortlist."""
         context = selection.buffer.context
         samples = [
             Sample(each.trajectory, each.success and self._rank(context, each.trajectory) >= 0)
@@ -61,7 +61,7 @@ class TopFilter:
         return replace(selection, samples=samples)
 
     def admit(self, found: Sequence[Discovery]) -> list[Discovery]:
-        """Keep the new successes that outrank their shortlists."""
+        """Keep only the new successes that score above their shortlists."""
         return [
             each
             for each in found

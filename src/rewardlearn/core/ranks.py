@@ -38,12 +38,12 @@ class Ranks:
         """Add up a tensor over the ranks."""
         if self.world_size > 1:
             tensor = tensor.detach().clone()
-            with self._in_contact():
+            with self._explaining_lost_contact():
                 distributed.all_reduce(tensor)
         return tensor
 
     def any(self, flag: bool) -> bool:
-        """Say whether ``flag`` is true on some rank. No GPU is waited for."""
+        """Say whether ``flag`` is true on any rank. This does not wait for a GPU."""
         return flag if self.world_size == 1 else bool(self.sum(torch.tensor(int(flag))))
 
     def wait(self) -> None:
@@ -65,7 +65,7 @@ class Ranks:
         """Call ``compute`` on the first rank alone, and give every rank the result."""
         box: list[Any] = [compute() if self.is_first else None]
         if self.world_size > 1:
-            with self._in_contact():
+            with self._explaining_lost_contact():
                 distributed.broadcast_object_list(box)
         result: T = box[0]
         return result
@@ -73,16 +73,16 @@ class Ranks:
     def _lists(self, items: list[T]) -> list[list[T]]:
         parts = [items] * self.world_size
         if self.world_size > 1:
-            with self._in_contact():
+            with self._explaining_lost_contact():
                 distributed.all_gather_object(parts, items)
         return parts
 
     @contextmanager
-    def _in_contact(self) -> Iterator[None]:
+    def _explaining_lost_contact(self) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
             raise TrainingError(
-                f"rank {self.rank} lost contact with another rank, whose own output has the cause "
+                f"rank {self.rank} lost contact with another rank; see that rank's output for why "
                 f"({str(error).strip()[:200]})"
             ) from error

@@ -1,4 +1,4 @@
-"""Pool the beams of one or more policies by the answers that they come to."""
+"""Let the beams of one or more policies vote on an answer."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class Tally:
 def beams_of(
     policy: Policy[Any], contexts: Sequence[Context], width: int
 ) -> list[list[Hypothesis]]:
-    """Run beam search for use, not for training."""
+    """Run beam search without gradients or dropout."""
     with predicting(policy):
         return policy.beam_search(contexts, width) if contexts else []
 

@@ -30,11 +30,11 @@ class AblationStage(TrialStage):
     """Mask random halves of the features, retrain briefly, and regress the metric on the masks.
 
     Leaving out one at a time would miss two features that stand in for each other. Every trial
-    starts from the same untrained policy. The run is left as it was, but for ``ablation.json``.
+    starts from the same untrained policy. The only change to the run is ``ablation.json``.
 
     Args:
-        trials: The masks to try; by default three for each feature, and at least 12.
-        steps: The policy updates of a trial; by default a fifth of the run's, and at most 100.
+        trials: The number of masks to try. By default it is three per feature, and at least 12.
+        steps: The updates in a trial. By default it is a fifth of the run's, and at most 100.
         metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
         contexts: The most validation contexts to measure on.
     """
@@ -62,8 +62,8 @@ class AblationStage(TrialStage):
         names = reward.active_features()
         if not 0 < len(names) <= MAX_FEATURES:
             raise InputError(
-                f"an ablation takes 1 to {MAX_FEATURES} features that the reward uses, "
-                f"and it uses {len(names)}"
+                f"an ablation needs a reward that uses 1 to {MAX_FEATURES} features, "
+                f"but this one uses {len(names)}"
             )
         count = max(3 * len(names), 12) if self.trials is None else self.trials
         check_range(f"trials, for {len(names)} features,", count, len(names) + SPARE_TRIALS)
@@ -102,8 +102,15 @@ def ablate(
         **arguments: Those of `AblationStage`: ``trials``, ``steps``, ``metric`` and ``contexts``.
 
     Example:
-        >>> found = ablate("runs/maze", steps=20)  # doctest: +SKIP
-        >>> most_useful = found.effects[0].feature  # doctest: +SKIP
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 4, "val": 2, "test": 2}
+        >>> reward, features = {"name": "linear", "init": 1}, [{"name": "noise", "count": 2}]
+        >>> run = rewardlearn.train(
+        ...     task=maze, reward=reward, features=features, contrastive=False, steps=1
+        ... )
+        >>> found = ablate(run.folder.path, trials=6, steps=1)
+        >>> sorted(effect.feature for effect in found.effects)
+        ['noise 0', 'noise 1']
     """
     run = reopen_run(run_dir, data_path, objects, imports=imports)
     if not run.model.reward:
@@ -118,14 +125,14 @@ def ablate(
 
 
 def draw_masks(trials: int, features: int, seed: int) -> Masks:
-    """Keep each feature in half of the trials. Of many draws, take the one that confounds least."""
+    """Draw masks that keep each feature in half of the trials, and tell features apart well."""
     rng, halves = np.random.default_rng(seed), np.tile(np.arange(trials) % 2 == 0, (features, 1)).T
     draws = (rng.permuted(halves, axis=0) for _ in range(200))
     return max(draws, key=lambda kept: np.linalg.svd(kept - kept.mean(0), compute_uv=False)[-1])
 
 
 def regress(kept: Masks, values: Sequence[float]) -> tuple[list[float], list[float]]:
-    """Give what keeping each feature adds to the value, and its standard error."""
+    """Estimate how much keeping each feature adds to the value, with a standard error."""
     design, outcomes = np.c_[kept, np.ones(len(kept))], np.array(values)
     inverse = np.linalg.pinv(design)
     gains = inverse @ outcomes

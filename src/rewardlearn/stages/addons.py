@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rewardlearn import registry
@@ -83,14 +84,23 @@ def split_objects(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Addons]:
             items = plain[key] if isinstance(plain[key], list | tuple) else [plain[key]]
             found += [each for each in items if not _is_plain(each)]
             plain[key] = [each for each in items if _is_plain(each)]
-    if not _is_plain(logger := plain.get("logger")) and not isinstance(logger, list | bool):
-        objects["loggers"].append(plain.pop("logger"))  # as a Trainer would take it
+    # The key `logger` chooses wandb, but people also pass it what a Trainer's `logger` takes.
+    loggers = logger if isinstance(logger := plain.get("logger"), list | tuple) else [logger]
+    if not any(map(_is_plain, loggers)):
+        objects["loggers"] += loggers
+        del plain["logger"]
     profiler = None if _is_plain(plain.get("profiler")) else plain.pop("profiler")
     return plain, Addons(objects["callbacks"], objects["loggers"], profiler)
 
 
 def _is_plain(value: object) -> bool:
     return value is None or isinstance(value, str | Mapping)
+
+
+def check_addons(config: Config, given: Addons) -> None:
+    """Build everything once, so that a mistake in an argument shows before any data is read."""
+    with TemporaryDirectory() as folder:
+        build_addons(config, given, Path(folder))
 
 
 def build_addons(config: Config, given: Addons, folder: Path) -> Addons:

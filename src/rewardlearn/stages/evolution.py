@@ -15,16 +15,17 @@ from rewardlearn.stages.trial import Trial, TrialStage
 
 
 class EvolutionStage(TrialStage):
-    """Learn the reward from short trainings under perturbations of it. It needs no derivative.
+    """Learn the reward by perturbing it and seeing how well a short training then does.
 
-    All trials of one iteration share a seed, and so their start, their batches and their samples.
+    This needs no derivative. All trials of one iteration use the same seed, so they differ only in
+    the reward.
 
     Args:
-        iterations: The updates of the reward.
-        pairs: The perturbations for each update. Each is tried forwards and backwards.
+        iterations: The number of updates of the reward.
+        pairs: The number of perturbations for each update. Each is both added and subtracted.
         sigma: Their standard deviation, for each parameter.
         lr: The reward's learning rate.
-        steps: The policy updates of a trial.
+        steps: The number of updates of the policy in one trial.
         metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
         contexts: The most validation contexts to measure on.
     """

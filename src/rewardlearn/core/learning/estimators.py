@@ -83,14 +83,14 @@ class CentralEstimator(Estimator):
 
 
 class ForwardEstimator(CentralEstimator):
-    """Forward differences: one such pass, against a training pass that was as precise."""
+    """Forward differences: one more pass, compared with a training pass in full precision."""
 
     def _rise(self, step: Tensor) -> Tensor:
         return self._log_prob_at(step) - self.log_prob
 
 
 def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
-    """Give the estimator called ``name``; for ``auto``, the quickest that has the precision."""
+    """Return the estimator called ``name``, or for ``auto`` the quickest that is precise enough."""
     has_halves = any(p.dtype in (torch.bfloat16, torch.float16) for p in policy.parameters())
     usable: dict[str, type[Estimator]] = {"exact": ExactEstimator}
     if not has_halves:
@@ -102,7 +102,8 @@ def choose_estimator(name: str, policy: Policy[Any]) -> type[Estimator]:
         name = "exact" if prefers_exact else list(usable)[-1]
     if name not in usable:
         raise InputError(
-            f"estimator={name} cannot resolve its step at this run's precision. "
+            f"estimator={name} takes a finite difference, which this run's precision would round "
+            "away. "
             f"Use {' or '.join(usable)}."
         )
     return usable[name]

@@ -1,4 +1,4 @@
-"""Choose the kernels under which a derivative exists, or a difference can be resolved."""
+"""Switch off the fast kernels that lack a second derivative, or that round too coarsely."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

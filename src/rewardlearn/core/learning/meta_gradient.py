@@ -25,7 +25,7 @@ ValidationLoss = Literal["log_prob", "prob", "relative"]
 
 
 def log_mass(log_prob: Tensor, batch: Batch, per_action: bool) -> Tensor:
-    """``[N] -> [C]``: ``log P`` of each buffer, from sums or from means ``per_action``."""
+    """``[N] -> [C]``: the log of each buffer's total probability, optionally ``per_action``."""
     logits = batch.per_action(log_prob) if per_action else log_prob
     return batch.groups.logsumexp(logits, batch.in_buffer)
 
@@ -33,7 +33,8 @@ def log_mass(log_prob: Tensor, batch: Batch, per_action: bool) -> Tensor:
 def through_clipping(direction: Tensor, gradient: Tensor, max_norm: float | None) -> Tensor:
     """Multiply ``direction`` by the Jacobian of `clip_to_norm` at ``gradient``.
 
-    A clipped step cannot grow, only turn. Without this projection, influences change sign.
+    A clipped step has a fixed length, so more weight can only turn it. Without this correction,
+    influences can have the wrong sign.
     """
     if max_norm is None:
         return direction
@@ -50,7 +51,7 @@ class LookAhead:
         lr: The step's learning rate.
         clip_norm: The norm that its gradient is clipped to.
         loss: What is measured on the validation buffers after it.
-        per_action: Whether that takes mean log-probabilities in place of sums.
+        per_action: Whether that loss uses mean log-probabilities per action in place of sums.
     """
 
     lr: float

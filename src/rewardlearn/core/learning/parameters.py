@@ -15,7 +15,7 @@ class FlatParameters:
         self.named = {name: p for name, p in module.named_parameters() if p.requires_grad}
 
     def zeros(self) -> Tensor:
-        """Make the gradient of a rank that has nothing to add."""
+        """Return a flat gradient of zeros."""
         return torch.cat([p.new_zeros(p.numel()) for p in self.named.values()])
 
     def vector(self) -> Tensor:

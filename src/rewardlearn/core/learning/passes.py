@@ -14,7 +14,7 @@ from rewardlearn.core.seeding import seeded
 from rewardlearn.core.task import Context, Trajectory
 
 NEGLIGIBLE = 1e-14
-"""A smaller weight breeds subnormal numbers, which can triple a CPU's time for a backward pass."""
+"""Smaller weights are dropped. They lead to subnormal numbers, which a CPU handles very slowly."""
 
 
 class TrainingPass:
@@ -27,7 +27,7 @@ class TrainingPass:
         policy: The policy, in the mode that it is to run in.
         batch: The trajectories.
         seed: Fixes the dropout masks, so that the pass can be repeated.
-        alone: Whether no other pass is alive, so that there is room to hold on to a graph.
+        alone: Whether this is the update's only pass, so that there is memory to keep its graph.
 
     Attributes:
         log_prob: ``[N]`` detached log-probabilities.
