@@ -12,6 +12,8 @@ import rewardlearn
 from rewardlearn import InputError
 from rewardlearn.methods import MERL
 from rewardlearn.pipeline import plan
+from rewardlearn.reports.comparison import compare
+from rewardlearn.reports.loading import find_runs
 from rewardlearn.settings import former_defaults
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
@@ -115,3 +117,18 @@ def test_a_requeued_slurm_job_finds_the_folder_that_the_earlier_release_named(re
     monkeypatch.setenv("SLURM_JOB_ID", "42")
     assert plan(RUNS["merl"], Catalog()).run_dir == str(folder.path)
     assert plan(RUNS["merl"] | {"seed": 1}, Catalog()).run_dir is None
+
+
+@pytest.mark.parametrize(("former", "arms"), [(None, 1), (0.0, 2)])
+def test_a_report_averages_old_and_new_runs_unless_a_default_changed(
+    record, monkeypatch, former, arms
+):
+    shutil.copytree(RELEASE / "mapox-finished", "both/old")
+    old = rewardlearn.load_run("both/old").config.model_dump(exclude={"defaults_of"})
+    original = MazePolicy.__init__
+    monkeypatch.setattr(MazePolicy, "__init__", lambda p, hidden=16, new=2.0: original(p, hidden))
+    if former is not None:
+        record({"new": former}, part=("policy", "maze"))
+    rewardlearn.train(**old | {"seed": 1, "run_dir": "both/new", "policy": {"hidden": 8}})
+    (comparison,) = compare(find_runs([Path("both")]))
+    assert len(comparison.arms) == arms
