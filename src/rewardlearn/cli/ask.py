@@ -28,12 +28,23 @@ def main(arguments: Sequence[str]) -> None:
         "table", metavar="TABLE", help="a CSV, TSV or xlsx file, or BOOK.xlsx#SHEET"
     )
     parser.add_argument(
-        "question", metavar="QUESTION", nargs="?", help="default: each line of standard input"
+        "question",
+        metavar="QUESTION",
+        nargs="?",
+        help="the question (default: one on each line of standard input)",
     )
     parser.add_argument("--top", type=int, default=1, metavar="K", help="give up to K answers")
-    parser.add_argument("--decimal", choices=["point", "comma"], help="how to read 1.234")
-    parser.add_argument("--dates", choices=["dmy", "mdy"], help="how to read 01/02/2024")
-    parser.add_argument("--json", action="store_true", help="print a line of JSON a question")
+    parser.add_argument(
+        "--decimal",
+        choices=["point", "comma"],
+        help="the decimal mark, if the table leaves it unclear",
+    )
+    parser.add_argument(
+        "--dates", choices=["dmy", "mdy"], help="whether 01/02/2024 has the day or the month first"
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print one line of JSON for each question"
+    )
     add_no_imports(parser)
     options = parser.parse_intermixed_args(arguments)
 

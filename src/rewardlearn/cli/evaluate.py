@@ -17,7 +17,9 @@ def main(arguments: Sequence[str]) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--split", default="test", help="train, val or test (default: test)")
     source.add_argument(
-        "--questions", metavar="FILE", help="a file like the task's splits; answers may be missing"
+        "--questions",
+        metavar="FILE",
+        help="predict for this file, in the task's format; it need not have answers",
     )
     parser.add_argument("--data-path", metavar="PATH", help="the task's data, if it has moved")
     parser.add_argument("--out", metavar="FILE", help="write predictions in the official format")
@@ -37,7 +39,8 @@ def main(arguments: Sequence[str]) -> None:
         check_spares(Path(options.out), inputs)
         if not (options.questions or runs[0].task.has_verifier):
             raise InputError(
-                "with no verifier a split is not predicted, so --out needs --questions"
+                "this task has no verifier, so evaluating a split makes no predictions to write. "
+                "With --out, also give --questions FILE."
             )
     ensemble = rewardlearn.Ensemble(runs)
     if options.questions:

@@ -12,7 +12,7 @@ from rewardlearn.errors import InputError
 
 
 def main(arguments: Sequence[str]) -> None:
-    """List the installed parts, from package metadata alone."""
+    """List the installed tasks, methods, policies and other parts."""
     parser = argparse.ArgumentParser("rewardlearn plugins", description=main.__doc__)
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     parser.add_argument(

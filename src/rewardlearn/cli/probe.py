@@ -22,10 +22,26 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_no_imports(parser)
     group = parser.add_argument_group("feature ablation")
-    group.add_argument("--ablate", action="store_true", help="mask features, and retrain briefly")
-    group.add_argument("--trials", metavar="N", type=int, help="default: 3 for each feature")
-    group.add_argument("--steps", metavar="N", type=int, help="of each trial; default: up to 100")
-    group.add_argument("--metric", help="prob (the default), log_prob, accuracy or gold_match")
+    group.add_argument(
+        "--ablate",
+        action="store_true",
+        help="find which features matter, by retraining without some",
+    )
+    group.add_argument(
+        "--trials",
+        metavar="N",
+        type=int,
+        help="how many random masks to try (default: 3 for each feature)",
+    )
+    group.add_argument(
+        "--steps",
+        metavar="N",
+        type=int,
+        help="the policy updates of each trial (default: up to 100)",
+    )
+    group.add_argument(
+        "--metric", help="what to measure: prob (the default), log_prob, accuracy or gold_match"
+    )
     options = parser.parse_args(arguments)
     names = ("contexts", "trials", "steps", "metric")
     given = {name: value for name in names if (value := getattr(options, name)) is not None}

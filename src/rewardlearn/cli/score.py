@@ -14,7 +14,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("predictions", metavar="PREDICTIONS", help="a file in the official format")
     parser.add_argument("--data-path", metavar="PATH", help="the data, as a folder or an archive")
-    parser.add_argument("--split", help="train, val or test (default: the one that the file fits)")
+    parser.add_argument("--split", help="train, val or test (default: worked out from the file)")
     parser.add_argument("--json", action="store_true", help="print the score as JSON")
     options = parser.parse_args(arguments)
 
