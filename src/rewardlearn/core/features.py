@@ -53,6 +53,16 @@ class FeatureSet(ABC, Generic[ContextT]):
             training mean in its place.
         descriptions: How the task writes contexts and trajectories as text. The run sets this
             before it fits or calls the set.
+
+    Example:
+        >>> class Length(FeatureSet):
+        ...     names = ("length",)
+        ...     bounded = False
+        ...
+        ...     def __call__(self, context, trajectories):
+        ...         return [[len(each)] for each in trajectories]
+        >>> Length()(Context("0"), [("up",), ("up", "left")])
+        [[1], [2]]
     """
 
     names: Sequence[str]

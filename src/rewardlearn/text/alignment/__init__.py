@@ -1,0 +1,1 @@
+"""A reward that is learned from text alone: how well a trajectory explains its context."""

@@ -1,0 +1,184 @@
+"""The feature set ``alignment``, for any task that describes its contexts and trajectories."""
+
+import base64
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from rewardlearn.core.features import Descriptions, Examples, Failures, FeatureSet
+from rewardlearn.core.task import Context, Trajectory
+from rewardlearn.errors import InputError, TrainingError, check_range
+from rewardlearn.progress import track
+from rewardlearn.text.alignment.fitting import Contrast, fit_alignment
+from rewardlearn.text.alignment.model import AlignmentModel
+from rewardlearn.text.alignment.pairs import Lexicon, Pairs
+from rewardlearn.text.tokens import tokenize
+
+MAX_WORDS = 128
+MAX_TOKENS = 192
+"""Only the ends of a longer context or trajectory are read, which bounds time and memory."""
+
+SCORED_AT_ONCE = 512
+MOST_FAILURES = 512
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Which token of a trajectory explains which word of its context.
+
+    Attributes:
+        words: The context's ``J`` words.
+        tokens: The trajectory's ``I`` tokens.
+        links: ``[J, I]`` the chance that a token wrote a word. What a row lacks to a sum of one
+            is the chance that the word is filler.
+    """
+
+    words: list[str]
+    tokens: list[str]
+    links: NDArray[np.float32]
+
+
+class AlignmentFeatures(FeatureSet[Any]):
+    """One feature: how much likelier the context's text becomes, given the trajectory.
+
+    A purposeful success explains its context, and a lucky one does not. The model is fitted once,
+    to the training successes and to failures. It needs no gold and no knowledge of the task.
+
+    Args:
+        steps: The steps of the fit.
+        lr: Their learning rate.
+        failures: The failures to ask for, for each context.
+        contexts: The most training contexts to fit to.
+        contrast: From 0, to model the contexts alone, to 1, only to tell successes from failures.
+
+    Example:
+        >>> from rewardlearn.core.features import Featurizer
+        >>> from rewardlearn.tasks.maze.task import MazeTask
+        >>> task, alignment = MazeTask(train=8), AlignmentFeatures(steps=5)
+        >>> mazes = task.contexts("train")
+        >>> walks = task.search(mazes)
+        >>> Featurizer([alignment], task).fit(list(zip(mazes, walks)))
+        >>> alignment(mazes[0], walks[0]).shape
+        (10, 1)
+    """
+
+    names = ("alignment",)
+    bounded = False
+    is_log_odds = True
+
+    def __init__(
+        self,
+        steps: int = 300,
+        lr: float = 0.1,
+        failures: int = 48,
+        contexts: int = 4000,
+        contrast: float = 0.9,
+    ) -> None:
+        check_range("steps", steps, 0)
+        check_range("lr", lr, 0)
+        check_range("failures", failures, 0)
+        check_range("contexts", contexts, 1)
+        check_range("contrast", contrast, 0, 1)
+        self.steps, self.lr, self.contrast = steps, lr, contrast
+        self.failures, self.contexts = failures, contexts
+        lexicon = Lexicon([], [], [0], 0)
+        self._adopt(lexicon, AlignmentModel(lexicon))
+
+    def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> NDArray[np.float32]:
+        words, scores = self._words(context), np.zeros((len(trajectories), 1), np.float32)
+        with torch.inference_mode():
+            for start in range(0, len(trajectories), SCORED_AT_ONCE):
+                some = slice(start, start + SCORED_AT_ONCE)
+                tokens = [self._tokens(context, each) for each in trajectories[some]]
+                pairs = Pairs.of([self._lexicon.encode(words, tokens)])
+                scores[some, 0] = self._model(pairs, self._lifts).total.numpy()
+        return scores
+
+    def explain(self, context: Context, trajectory: Trajectory) -> Explanation:
+        """Say, in hindsight, which token of ``trajectory`` accounts for which word."""
+        words, tokens = self._words(context), self._tokens(context, trajectory)
+        pairs = Pairs.of([self._lexicon.encode(words, [tokens])])
+        return Explanation(words, tokens, self._model.links(pairs, self._lifts)[:, 0].numpy())
+
+    def fit(self, examples: Examples[Any]) -> None:
+        self.fit_with_failures(examples, lambda context, successes, count: (), seed=0)
+
+    def fit_with_failures(
+        self, examples: Examples[Any], failures: Failures[Any], seed: int
+    ) -> None:
+        solved = [(context, successes) for context, successes in examples if successes]
+        if not solved:
+            return
+        solved = random.Random(seed).sample(solved, min(self.contexts, len(solved)))
+        words = [self._words(context) for context, _ in solved]
+        tokens = []
+        for context, successes in track(solved, "failures", len(solved)):
+            rejected = (
+                failures(context, successes, self._wanted(successes)) if self.failures else ()
+            )
+            tokens.append([self._tokens(context, each) for each in chain(successes, rejected)])
+        lexicon = Lexicon.of(words, map(chain.from_iterable, tokens))
+        contrasts = [
+            Contrast(lexicon.encode(*texts), len(successes))
+            for (_, successes), *texts in zip(solved, words, tokens, strict=True)
+        ]
+        model = fit_alignment(lexicon, contrasts, self.steps, self.lr, self.contrast, seed)
+        self._adopt(lexicon, model)
+
+    def state(self) -> dict[str, Any]:
+        lexicon, values = self._lexicon, parameters_to_vector(self._model.parameters())
+        return {
+            "words": lexicon.words,
+            "tokens": lexicon.tokens,
+            "counts": lexicon.counts,
+            "rare_words": lexicon.rare_words,
+            # As a list, the table would make every checkpoint many times larger and slower.
+            "parameters": base64.b64encode(values.numpy().astype("<f2").tobytes()).decode(),
+        }
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        lexicon = Lexicon(state["words"], state["tokens"], state["counts"], state["rare_words"])
+        model, values = AlignmentModel(lexicon), base64.b64decode(state["parameters"])
+        vector = torch.from_numpy(np.frombuffer(values, "<f2").astype(np.float32))
+        vector_to_parameters(vector, model.parameters())
+        self._adopt(lexicon, model)
+
+    def _wanted(self, successes: Sequence[Trajectory]) -> int:
+        """Ask for more failures than successes, or any model could rank some success first."""
+        return max(self.failures, min(2 * len(successes), MOST_FAILURES))
+
+    def _adopt(self, lexicon: Lexicon, model: AlignmentModel) -> None:
+        """Freeze ``model`` at the precision that it is stored in, so that a resumed run agrees."""
+        self._lexicon, self._model = lexicon, model.requires_grad_(False)
+        for parameter in model.parameters():
+            if not parameter.copy_(parameter.half()).isfinite().all():
+                raise TrainingError("the alignment model diverged; lower features.alignment.lr")
+        self._lifts = model.lifts()
+
+    def _words(self, context: Context) -> list[str]:
+        return _ends(tokenize(self._describer().context(context)), MAX_WORDS)
+
+    def _tokens(self, context: Context, trajectory: Trajectory) -> list[str]:
+        return _ends(tokenize(self._describer().trajectory(context, trajectory)), MAX_TOKENS)
+
+    def _describer(self) -> Descriptions:
+        if self.descriptions is None:
+            raise InputError(
+                "the alignment features have no task to describe contexts and trajectories. Pass "
+                "them to train or to BufferDataModule, or set their attribute `descriptions`."
+            )
+        return self.descriptions
+
+
+def _ends(tokens: list[str], most: int) -> list[str]:
+    """Drop the middle of a long text. An empty one becomes one blank token, to point at."""
+    if len(tokens) > most:
+        return tokens[: most // 2] + tokens[-(most // 2) :]
+    return tokens or [""]

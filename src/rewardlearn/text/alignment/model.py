@@ -1,0 +1,163 @@
+"""A word-alignment hidden Markov model of a context, given a trajectory (Vogel et al., 1996)."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from rewardlearn.text.alignment.pairs import Lexicon, Pairs
+
+REACH = 5
+"""Jumps of this many tokens or more share a parameter, as do such distances from an end."""
+
+FLOOR = 1e-4
+"""Is added to each chance, so that nothing is impossible."""
+
+ORDERLINESS = 7.0
+"""The logit with which an unfitted model expects the tokens in order, and none of them skipped."""
+
+RESCALE_EVERY = 3
+"""The forward algorithm's numbers stay within float32's range for this many words."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The two parts of the scores of ``N`` trajectories.
+
+    Attributes:
+        log_lift: ``[N]`` ``log p(context | trajectory)``, less a constant for each context.
+        cost: ``[N]`` the summed costs of the tokens, which stand for a prior over trajectories.
+    """
+
+    log_lift: Tensor
+    cost: Tensor
+
+    @property
+    def total(self) -> Tensor:
+        """``[N]`` the scores."""
+        return self.log_lift - self.cost
+
+
+class AlignmentModel(nn.Module):
+    """Scores how well each trajectory explains the words of its context.
+
+    The context is written word by word, while a pointer moves over the trajectory's tokens. A word
+    is either filler, or the pointer jumps and the token under it writes the word: from a learned
+    table, or by copying itself. The chances of filler and of a copy depend on the neighbouring
+    words, so that "call Ann" can differ from "skip Ann". The number of words is Poisson, and each
+    token adds to its mean.
+
+    Every probability of a word is divided by the word's usual frequency. That is its *lift*.
+
+    Args:
+        lexicon: The words and tokens that have parameters of their own.
+        backwards: Whether the pointer starts out moving from the last token to the first.
+    """
+
+    frequencies: Tensor
+
+    def __init__(self, lexicon: Lexicon, *, backwards: bool = False) -> None:
+        super().__init__()
+        self.register_buffer("frequencies", torch.from_numpy(lexicon.frequencies), persistent=False)
+        tokens, words = len(lexicon.tokens) + 1, len(lexicon.words) + 1
+        self.table = nn.Parameter(torch.zeros(tokens, words))
+        self.filler_table = nn.Parameter(torch.zeros(1, words))
+        # What the word before and the word after add to the logits of filler and of a copy.
+        self.filler_cues = nn.Parameter(torch.zeros(2, words))
+        self.copy_cues = nn.Parameter(torch.zeros(2, words))
+        self.filler = nn.Parameter(torch.zeros(()))
+        self.base_words = nn.Parameter(torch.zeros(()))
+        # A token's traits are its logit of copying, its pull on the pointer, the words that it
+        # brings, and its cost. They are offsets from shared ones, which serve rare tokens.
+        self.shared_traits = nn.Parameter(torch.tensor([-1.0, 0.0, 0.7, 1.2]))
+        self.traits = nn.Parameter(torch.zeros(tokens, 4))
+        jumps, ends = torch.zeros(2 * REACH + 1), torch.zeros(2, 2, REACH + 1)
+        jumps[REACH] = jumps[REACH - 1 if backwards else REACH + 1] = ORDERLINESS
+        ends[0, int(backwards), 0] = ends[1, int(not backwards), 0] = ORDERLINESS
+        # `ends` is where the pointer starts and stops, by distance from the first and last token.
+        self.jumps, self.ends = nn.Parameter(jumps), nn.Parameter(ends)
+
+    def word_parameters(self) -> list[nn.Parameter]:
+        """List the parameters that say what words mean, and not how the pointer moves."""
+        return [self.table, self.copy_cues, self.base_words, self.shared_traits]
+
+    def mirrored(self) -> Self:
+        """Return the model that reads each trajectory from its other end."""
+        twin = deepcopy(self)
+        twin.jumps.data, twin.ends.data = twin.jumps.data.flip(0), twin.ends.data.flip(1)
+        return twin
+
+    def lifts(self) -> Tensor:
+        """Return each word's lift under each token, and in the last row as filler."""
+        table = torch.cat([self.table, self.filler_table])
+        boost = (table - table.detach().amax(1, keepdim=True)).exp()
+        return boost / (boost @ self.frequencies)[:, None]
+
+    def forward(self, pairs: Pairs, lifts: Tensor) -> Scores:
+        """Score each trajectory, summing over all alignments."""
+        return self._score(pairs, *self._emissions(pairs, lifts))
+
+    @torch.enable_grad()
+    def links(self, pairs: Pairs, lifts: Tensor) -> Tensor:
+        """Return the ``[J, N, I]`` posterior chances that a token wrote a word."""
+        emissions, fillers = self._emissions(pairs, lifts)
+        emissions = emissions.detach().requires_grad_()
+        [slope] = torch.autograd.grad(self._score(pairs, emissions, fillers).total.sum(), emissions)
+        return (slope * emissions).detach()
+
+    def _traits(self, pairs: Pairs) -> Tensor:
+        copy, pull, words, cost = _take((self.shared_traits + self.traits).T, pairs.tokens)
+        return torch.stack([copy, pull.clamp(-4, 4).exp(), words.clamp(max=6).exp(), cost])
+
+    def _emissions(self, pairs: Pairs, lifts: Tensor) -> tuple[Tensor, Tensor]:
+        """Weigh each word: ``[J, N, I]`` as written by a token, and ``[J, N, 1]`` as filler."""
+        before, after = (
+            _take(torch.stack([self.filler_cues, self.copy_cues], 1), pairs.words) * pairs.present
+        )
+        cues = pad(before, (0, 0, 1, -1)) + pad(after, (0, 0, -1, 1))
+        own_copy, pull, _, _ = self._traits(pairs)
+        filler, copy = (self.filler + cues[0]).sigmoid(), (own_copy + cues[1]).sigmoid()
+        lift = _take(lifts.flatten(), pairs.tokens * lifts.shape[1] + pairs.words)
+        written = torch.lerp(lift, pairs.copies, copy) * (1 - filler) * pairs.present * pull
+        filled = torch.where(pairs.present > 0, filler * _take(lifts[-1], pairs.words) + FLOOR, 1)
+        return _take(written, pairs.rows), _take(filled, pairs.rows[:, :1])
+
+    def _score(self, pairs: Pairs, emissions: Tensor, fillers: Tensor) -> Scores:
+        position = torch.arange(pairs.rows.shape[1])
+        from_last = pairs.lengths[:, None] - 1 - position
+        is_token = from_last >= 0
+        pull, words, cost = _take(self._traits(pairs)[1:], pairs.rows) * is_token
+
+        distance = (position - position[:, None]).clamp(-REACH, REACH)
+        jumps = _take(self.jumps.softmax(0) + FLOOR, distance + REACH)
+        by_first, by_last = (self.ends.softmax(2) + FLOOR).unbind(1)
+        by_first = _take(by_first, position.clamp(max=REACH))[:, None]
+        start, stop = by_first * _take(by_last, from_last.clamp(0, REACH))
+        start = start / (start * pull).sum(1, keepdim=True)
+        stop = stop / (stop * is_token).sum(1, keepdim=True) * pairs.lengths[:, None]
+        leaving = 1 / (pull @ jumps.T)
+
+        # The forward algorithm. `waiting` is the chance that every word so far has been filler.
+        chance, waiting, scales = torch.zeros_like(pull), pull.new_ones(len(pull), 1), []
+        for j, (emission, filler) in enumerate(zip(emissions, fillers, strict=True), start=1):
+            arriving = torch.addmm(waiting * start, chance * leaving, jumps)
+            chance, waiting = torch.addcmul(chance * filler, arriving, emission), waiting * filler
+            if j % RESCALE_EVERY == 0:
+                scales.append(chance.sum(1, keepdim=True) + waiting)
+                chance, waiting = chance / scales[-1], waiting / scales[-1]
+        scales.append((chance * stop).sum(1, keepdim=True) + waiting)
+
+        mean, seen = (
+            self.base_words.exp() + words.sum(1),
+            _take(pairs.present.sum(0), pairs.rows[:, 0]),
+        )
+        length = seen * (mean / seen).log() - mean + seen
+        return Scores(torch.cat(scales, 1).log().sum(1) + length, cost.sum(1))
+
+
+def _take(values: Tensor, index: Tensor) -> Tensor:
+    """Index the last dimension. Unlike ``values[..., index]``, its gradient is reproducible."""
+    return values.index_select(-1, index.flatten()).view(*values.shape[:-1], *index.shape)

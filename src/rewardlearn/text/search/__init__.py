@@ -1,0 +1,1 @@
+"""A search for successes that needs only the actions and the verifier."""

@@ -1,0 +1,54 @@
+"""What a search has tried and found for one context."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from rewardlearn.core.task import Trajectory
+from rewardlearn.text.context import TextContext
+from rewardlearn.text.rules import Menu, Path
+
+Verifier = Callable[[TextContext, Trajectory], bool]
+
+KEPT_FAILURES = 48
+
+
+class Ledger:
+    """Calls the verifier for one context, and never twice for one trajectory.
+
+    Attributes:
+        context: The context.
+        menu: Its actions.
+        successes: Every success, in the order found.
+        failures: The latest failures.
+        calls: How often the verifier has been called.
+        misses: How many calls have been made since the last batch that held a success.
+        is_exhausted: Whether every allowed trajectory has been tried.
+        trust: From 0 to 1, how sure the reward is that the context has a purposeful success.
+    """
+
+    def __init__(self, context: TextContext, menu: Menu, verify: Verifier) -> None:
+        self.context, self.menu, self._verify = context, menu, verify
+        self.successes: list[Path] = []
+        self.failures: deque[Path] = deque(maxlen=KEPT_FAILURES)
+        self.calls = self.misses = 0
+        self.is_exhausted, self.trust = False, 0.0
+        self._tried: set[int] = set()  # hashes take half the memory of paths
+
+    def try_paths(self, paths: Iterable[Path]) -> bool:
+        """Verify those of ``paths`` that are new, and say whether one of them succeeded."""
+        known, failures = len(self.successes), []
+        for path in paths:
+            if hash(path) not in self._tried:
+                self._tried.add(hash(path))
+                is_success = self._verify(self.context, self.menu.trajectory(path))
+                (self.successes if is_success else failures).append(path)
+        self.failures.extend(reversed(failures))  # the likeliest come first, and should be kept
+        has_found = len(self.successes) > known
+        self.calls += len(self.successes) - known + len(failures)
+        self.misses = 0 if has_found else self.misses + len(failures)
+        return has_found
+
+    def close(self) -> None:
+        """Note that nothing is left to try."""
+        self.is_exhausted = True
+        self._tried.clear()

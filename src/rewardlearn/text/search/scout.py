@@ -1,0 +1,132 @@
+"""The policy that guides a tree search, and learns from what the search finds."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
+
+from rewardlearn.core.features import Descriptions
+from rewardlearn.core.groups import Groups
+from rewardlearn.core.policy import predicting
+from rewardlearn.core.seeding import derive_seed, seeded
+from rewardlearn.core.task import Trajectory
+from rewardlearn.text.alignment.features import AlignmentFeatures
+from rewardlearn.text.context import TextContext
+from rewardlearn.text.policy.policy import TextPolicy
+from rewardlearn.text.rules import ActionRules, Path
+from rewardlearn.text.search.ledger import Ledger
+
+ALIGNMENT_STEPS = 120
+POLICY_STEPS = 100
+BATCH_SIZE = 32
+LEARNING_RATE = 0.01
+SHORTLIST = 8
+"""The scout trains on this many of a context's successes: those that the reward scores best."""
+
+TEMPERATURE = 1.5
+"""The scout is trained on few contexts and is too sure of itself, so its choices are flattened."""
+
+CELLS_AT_ONCE = 400_000
+"""Bounds memory: the prefixes that are decoded together, times their words and actions."""
+
+
+class Scout:
+    """A policy and an alignment reward that serve the search alone.
+
+    The run's own policy starts afresh on what the scout finds, so every method has the same start.
+    """
+
+    def __init__(
+        self, vocabulary: Sequence[str], rules: ActionRules, descriptions: Descriptions
+    ) -> None:
+        with seeded(derive_seed("scout")):
+            self._policy = TextPolicy(vocabulary, rules)
+        self._optimizer = torch.optim.AdamW(self._policy.parameters(), LEARNING_RATE, fused=True)
+        self._reward = AlignmentFeatures(steps=ALIGNMENT_STEPS, lr=0.15)
+        self._reward.descriptions = descriptions
+
+    def propose(self, ledgers: Sequence[Ledger], width: int, seed: int) -> Iterable[list[Path]]:
+        """Yield ``width`` distinct paths for each context, or all that it has if they are fewer."""
+        generator = torch.Generator().manual_seed(seed)
+        size = max(len(each.menu) + len(each.context.text) // 4 for each in ledgers)
+        at_once = max(1, CELLS_AT_ONCE // (width * size))
+        for start in range(0, len(ledgers), at_once):
+            contexts = [each.context for each in ledgers[start : start + at_once]]
+            with predicting(self._policy):
+                decoded = self._policy.decode(contexts, StochasticBeam(width, generator))
+            yield from ([path for path, _ in own] for own in decoded)
+
+    def learn(self, ledgers: Sequence[Ledger], seed: int) -> None:
+        """Refit the reward to all that has been found, and train the policy on what it trusts."""
+        solved = [each for each in ledgers if each.successes]
+        if not solved:
+            return
+        failures = {each.context.id: _trajectories(each, each.failures) for each in solved}
+        examples = [(each.context, _trajectories(each, each.successes)) for each in solved]
+        self._reward.fit_with_failures(examples, lambda context, *_: failures[context.id], seed)
+        lessons, rng = [(each, *self.judge(each)) for each in solved], random.Random(seed)
+        trusts = [each.trust + 0.01 for each in solved]
+        with seeded(seed), torch.enable_grad():
+            for _ in range(POLICY_STEPS):
+                batch = rng.choices(lessons, trusts, k=min(BATCH_SIZE, len(lessons)))
+                self._step(
+                    [each.context for each, _, _ in batch],
+                    [paths for _, paths, _ in batch],
+                    np.concatenate([scores for _, _, scores in batch]),
+                )
+
+    def judge(self, ledger: Ledger) -> tuple[list[Path], np.ndarray]:
+        """Set the ledger's trust, and return its best successes with their scores.
+
+        If a failure explains the context better than any success does, those are probably lucky.
+        """
+        tried = _trajectories(ledger, [*ledger.successes, *ledger.failures])
+        scores = self._reward(ledger.context, tried)[:, 0]
+        own = scores[: len(ledger.successes)]
+        ledger.trust = math.exp(own.max() - scores.max())
+        best = np.argsort(-own, kind="stable")[:SHORTLIST]
+        return [ledger.successes[i] for i in best], own[best]
+
+    def _step(
+        self, contexts: Sequence[TextContext], paths: Sequence[Sequence[Path]], scores: np.ndarray
+    ) -> None:
+        log_prob = self._policy(self._policy.collate_paths(contexts, paths)).log_prob
+        groups = Groups.from_sizes([len(each) for each in paths])
+        everything = torch.ones_like(log_prob, dtype=torch.bool)
+        (-groups.logsumexp(log_prob + torch.from_numpy(scores), everything).mean()).backward()
+        clip_grad_norm_(self._policy.parameters(), 1.0)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+
+
+class StochasticBeam:
+    """Samples leaves of the policy's tree without replacement (Kool et al., 2019).
+
+    Each prefix has a key: its log-probability plus Gumbel noise, which is drawn so that a prefix's
+    key is the largest among its children's. Keeping the best keys at each level then keeps the
+    ancestors of the best leaves. Unlike independent samples, no leaf is drawn twice, so a wide
+    beam digs into the alternatives that a confident policy would hardly ever try.
+    """
+
+    def __init__(self, width: int, generator: torch.Generator) -> None:
+        self._width, self._generator = width, generator
+        self._log_prob = self._keys = torch.zeros(1, 1)
+
+    def __call__(self, log_prob: Tensor) -> tuple[Tensor, Tensor]:
+        totals = self._log_prob[:, :, None] + (log_prob / TEMPERATURE).log_softmax(2)
+        uniform = torch.rand(totals.shape, generator=self._generator).clamp(min=1e-20)
+        noisy = totals - (-uniform.log()).log()
+        shortfall = noisy - noisy.amax(2, keepdim=True)
+        keys = -torch.logaddexp(-self._keys[:, :, None], (-shortfall.expm1()).log() - noisy)
+        keys = keys.masked_fill(totals == -math.inf, -math.inf).flatten(1)
+        self._keys, best = keys.topk(min(self._width, keys.shape[1]))
+        self._log_prob = totals.flatten(1).gather(1, best)
+        return best // log_prob.shape[2], best % log_prob.shape[2]
+
+
+def _trajectories(ledger: Ledger, paths: Iterable[Path]) -> list[Trajectory]:
+    return [ledger.menu.trajectory(path) for path in paths]

@@ -1,0 +1,181 @@
+"""Find successes: by trying everything where that is cheap, and otherwise by a guided search."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+
+from rewardlearn.core.features import Descriptions
+from rewardlearn.core.seeding import derive_seed
+from rewardlearn.core.task import Trajectory
+from rewardlearn.progress import track
+from rewardlearn.text.context import TextContext
+from rewardlearn.text.policy.reading import vocabulary_of
+from rewardlearn.text.rules import ActionRules
+from rewardlearn.text.search.ledger import Ledger, Verifier
+from rewardlearn.text.search.optimism import Optimist, is_solved
+from rewardlearn.text.search.scout import Scout
+
+SMALL_SPACE = 2000
+"""A context with no more trajectories than this is searched exhaustively, if the budget allows."""
+
+ROUNDS = 10
+MIN_ROUNDS = 3
+FIRST_WIDTH, PROBE_WIDTH = 128, 16
+"""How many trajectories every context is given in the first round, and in each later one."""
+
+WAVE_WIDTHS = (64, 256, 1024)
+"""How many more the most promising contexts are given, wave by wave, while they are unsolved."""
+
+log = logging.getLogger(__name__)
+
+
+class Search:
+    """Searches a text task's contexts, each only once.
+
+    A large space is searched in rounds. In each, a scout policy proposes trajectories, the verifier
+    judges them, and the scout learns from the successes. It learns from the training contexts
+    alone, so those are always searched first. The result depends on no seed and on no clock.
+
+    Args:
+        train: The training contexts.
+        rules: The task's actions.
+        verify: The task's verifier.
+        descriptions: How the task writes contexts and trajectories.
+        budget: The most verifier calls for the training contexts. Others get as many for each.
+    """
+
+    def __init__(
+        self,
+        train: Sequence[TextContext],
+        rules: ActionRules,
+        verify: Verifier,
+        descriptions: Descriptions,
+        budget: int,
+    ) -> None:
+        self._train, self._rules, self._verify = train, rules, verify
+        self._descriptions = descriptions
+        self._share = max(1, budget // max(len(train), 1))
+        self._ledgers: dict[tuple[str, str], Ledger] = {}
+        self._rounds_learned = 0
+        self._has_searched_train = False
+
+    @property
+    def calls(self) -> int:
+        """How often the verifier has been called."""
+        return sum(ledger.calls for ledger in self._ledgers.values())
+
+    def __call__(self, contexts: Sequence[TextContext]) -> list[list[Trajectory]]:
+        """Return all of the successes that were found for each context, shortest first."""
+        if not self._has_searched_train:
+            self._search(self._train, learns=True)
+            self._has_searched_train = True
+            self._report()
+        self._search([each for each in contexts if _key(each) not in self._ledgers], learns=False)
+        ledgers = [self._ledgers[_key(context)] for context in contexts]
+        return [
+            list(map(each.menu.trajectory, sorted(each.successes, key=len))) for each in ledgers
+        ]
+
+    @cached_property
+    def _scout(self) -> Scout:
+        return Scout(vocabulary_of(self._train, self._rules), self._rules, self._descriptions)
+
+    def _search(self, contexts: Sequence[TextContext], *, learns: bool) -> None:
+        ledgers = [Ledger(each, self._rules.menu(each), self._verify) for each in contexts]
+        for ledger in track(ledgers, "search", len(ledgers)):
+            if paths := self._rules.paths(ledger.context, min(SMALL_SPACE, self._share)):
+                ledger.try_paths(paths)
+                ledger.close()
+        if not all(each.is_exhausted for each in ledgers):
+            if learns:
+                self._search_in_rounds(ledgers)
+            else:
+                self._search_once(ledgers)
+        self._ledgers |= {_key(each.context): each for each in ledgers}
+
+    def _search_in_rounds(self, ledgers: Sequence[Ledger]) -> None:
+        optimist = Optimist(ledgers)
+        for number in range(ROUNDS):
+            left = self._share * len(ledgers) - sum(each.calls for each in ledgers)
+            trusted = sum(map(is_solved, ledgers))
+            width = PROBE_WIDTH if number else FIRST_WIDTH
+            self._round(ledgers, optimist, width, left // (ROUNDS - number), number)
+            self._learn(ledgers)
+            optimist.discount()
+            log.info(
+                "Search round %d: a success for %s of %s training contexts in %s verifier calls",
+                number + 1,
+                f"{sum(bool(each.successes) for each in ledgers):,}",
+                f"{len(ledgers):,}",
+                f"{sum(each.calls for each in ledgers):,}",
+            )
+            # Near the end, a further round would cost as much as any other, and add little.
+            solved = sum(map(is_solved, ledgers))
+            is_done = solved >= 0.8 * len(ledgers) and solved - trusted <= 0.02 * len(ledgers)
+            if number + 1 >= MIN_ROUNDS and (is_done or not optimist.ranking()):
+                break
+
+    def _search_once(self, ledgers: Sequence[Ledger]) -> None:
+        if not self._rounds_learned:
+            self._learn([self._ledgers[_key(each)] for each in self._train])
+        left = self._share * len(ledgers) - sum(each.calls for each in ledgers)
+        self._round(ledgers, Optimist(ledgers), PROBE_WIDTH, left, ROUNDS)
+
+    def _learn(self, ledgers: Sequence[Ledger]) -> None:
+        self._scout.learn(ledgers, derive_seed("learn", self._rounds_learned))
+        self._rounds_learned += 1
+
+    def _round(
+        self, ledgers: Sequence[Ledger], optimist: Optimist, width: int, budget: int, number: int
+    ) -> None:
+        """Try a few trajectories for every context, and then more for the promising ones."""
+        everyone = [each for each in ledgers if not each.is_exhausted]
+        width = max(1, min(width, budget // max(2 * len(everyone), 1)))
+        budget -= self._wave(everyone[:budget], optimist, width, number)
+        wider = [each for each in WAVE_WIDTHS if each > width]
+        for i, width in enumerate(wider):
+            chosen = optimist.ranking()[: budget // (len(wider) - i) // width]
+            budget -= self._wave(chosen, optimist, width, number)
+
+    def _wave(self, ledgers: Sequence[Ledger], optimist: Optimist, width: int, number: int) -> int:
+        """Try ``width`` of the scout's trajectories for each context, and count the calls."""
+        if not ledgers:
+            return 0
+        spent = 0
+        proposals = self._scout.propose(ledgers, width, derive_seed("propose", number, width))
+        for ledger, paths in zip(
+            ledgers, track(proposals, "tree search", len(ledgers)), strict=True
+        ):
+            was_solved, before = is_solved(ledger), ledger.calls
+            if ledger.try_paths(paths):
+                self._scout.judge(ledger)
+            if len(paths) < width:
+                ledger.close()
+            if not was_solved:
+                optimist.record(ledger, ledger.calls - before)
+            spent += ledger.calls - before
+        return spent
+
+    def _report(self) -> None:
+        ledgers = [self._ledgers[_key(each)] for each in self._train]
+        solved = sum(bool(each.successes) for each in ledgers)
+        if solved == len(ledgers) or solved >= max(20, len(ledgers) / 3):
+            return
+        advice = (
+            "Raise search_budget, rule out senseless actions with the method legal, or add easier "
+            "contexts, which need fewer actions."
+        )
+        if all(each.is_exhausted for each in ledgers):
+            advice = "Every trajectory was tried, so check verify, actions and max_length."
+        log.warning(
+            "The search found a success for only %s of %s training contexts in %s verifier calls, "
+            "which may be too little to learn from. %s",
+            f"{solved:,}",
+            f"{len(ledgers):,}",
+            f"{self.calls:,}",
+            advice,
+        )
+
+
+def _key(context: TextContext) -> tuple[str, str]:
+    return context.id, context.text

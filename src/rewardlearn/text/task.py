@@ -1,0 +1,196 @@
+"""A task that needs only its texts, its actions and a verifier."""
+
+import hashlib
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rewardlearn.core.features import Descriptions
+from rewardlearn.core.task import SPLITS, Task, Trajectory
+from rewardlearn.errors import InputError, RewardLearnError
+from rewardlearn.text.context import TextContext
+from rewardlearn.text.policy.reading import vocabulary_of
+from rewardlearn.text.rules import ActionRules
+from rewardlearn.text.search.near_misses import near_misses
+from rewardlearn.text.search.search import Search
+
+MAX_CHARACTERS = 20_000
+
+_DEFAULTS: Mapping[str, Any] = {
+    "policy": "rewardlearn.text.policy.policy:TextPolicy",
+    "features": ["rewardlearn.text.alignment.features:AlignmentFeatures"],
+    "steps": 600,
+    "batch_size": 32,
+    "optimizer": {"lr": 0.01, "decay": 0.5, "weight_decay": 0.01, "clip_norm": 1.0},
+    "meta": {"lr": 0.003, "every": 8, "batch_size": 32},
+    "exploration": {"every": 4},
+    "evaluation": {"every": 100},
+}
+_METHOD_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+    "merl": {"objective": "mml"},
+    "borl": {
+        "objective": "mml",
+        "stages": {"search": {"trials": 8, "initial": 4, "steps": 100, "metric": "log_prob"}},
+    },
+}
+
+
+class TextTask(Task[TextContext]):
+    """A task whose contexts are text, and whose trajectories are short sequences of actions.
+
+    Set `actions` and `max_length`, and write `contexts` and `verify`. The task then has a policy,
+    a search and a learned reward. `gold` and `legal` are optional.
+
+    Attributes:
+        actions: The actions, each a string, a number or a tuple of those. If they depend on the
+            context, make this a method ``actions(self, context)``. The policy can copy an action
+            that the text mentions, even if it has never seen it.
+        max_length: The most actions in a trajectory. The fewest is one.
+        search_budget: The most verifier calls that the search makes for the training split.
+
+    Example:
+        >>> class Coins(TextTask):
+        ...     actions = (1, 2, 5)
+        ...     max_length = 2
+        ...
+        ...     def contexts(self, split):
+        ...         return [TextContext(f"{split}-0", "pay with a two and a one")]
+        ...
+        ...     def verify(self, context, trajectory):
+        ...         return sum(trajectory) == 3
+        >>> task = Coins()
+        >>> task.search(task.contexts("train"))
+        [[(1, 2), (2, 1)]]
+    """
+
+    actions: Any
+    max_length: int
+    search_budget: int = 1_000_000
+
+    defaults: ClassVar[Mapping[str, Any]] = _DEFAULTS
+    method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = _METHOD_DEFAULTS
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Let a subclass name only the defaults that it changes."""
+        super().__init_subclass__(**kwargs)
+        inherited: Any = super(cls, cls)
+        cls.defaults = _merged(inherited.defaults, cls.defaults)
+        cls.method_defaults = _merged(inherited.method_defaults, cls.method_defaults)
+
+    def legal(self, context: TextContext, prefix: Trajectory) -> Iterable[Any] | bool:
+        """Return the actions that may follow ``prefix``; by default, all of them.
+
+        A trajectory may stop after any action, and must stop where none may follow. The method may
+        instead return a bool for every prefix, the empty one too: whether the prefix is allowed.
+        It guides the policy on ``test`` as well, so it must not look at the answer.
+        """
+        return self.action_rules.menu(context).actions
+
+    @cached_property
+    def action_rules(self) -> ActionRules:
+        """The actions, `max_length` and `legal`, in the form that `TextPolicy` takes."""
+        name = type(self).__name__
+        for attribute, example in [("actions", '("up", "down")'), ("max_length", "4")]:
+            if not hasattr(self, attribute):
+                raise InputError(f"{name} needs the attribute {attribute} = {example}, or similar")
+        is_restricted = type(self).legal is not TextTask.legal
+        return ActionRules(
+            name, self.actions, self.max_length, self.legal if is_restricted else None
+        )
+
+    def vocabulary(self) -> Sequence[str]:
+        return vocabulary_of(self._splits["train"], self.action_rules)
+
+    def fingerprint(self, split: str) -> str:
+        """Digest a split's ids, texts and actions."""
+        digest, rules = hashlib.sha256(), self.action_rules
+        for each in self._splits[split]:
+            digest.update(ascii((each.id, each.text, rules.menu(each).actions)).encode())
+        return digest.hexdigest()
+
+    def describe_context(self, context: TextContext) -> str:
+        return context.text
+
+    def describe(self, context: TextContext, trajectory: Trajectory) -> str:
+        return " ".join(map(str, trajectory))
+
+    def search(self, contexts: Sequence[TextContext]) -> Sequence[Sequence[Trajectory]]:
+        """Return every success that the general search finds, shortest first.
+
+        There may be many more than a buffer holds.
+        """
+        return self._search(contexts)
+
+    def failures(
+        self, context: TextContext, successes: Sequence[Trajectory], count: int, rng: random.Random
+    ) -> Sequence[Trajectory]:
+        """Try random trajectories, and successes with a few actions changed."""
+        return near_misses(self.action_rules, self._verdict, context, successes, count, rng)
+
+    @cached_property
+    def _search(self) -> Search:
+        if type(self.search_budget) is not int or self.search_budget < 1:
+            raise InputError(
+                f"{type(self).__name__}.search_budget must be a whole number of verifier calls, "
+                f"at least 1, not {self.search_budget!r}"
+            )
+        descriptions = Descriptions(self.describe_context, self.describe)
+        train = self._splits["train"]
+        return Search(train, self.action_rules, self._verdict, descriptions, self.search_budget)
+
+    @cached_property
+    def _splits(self) -> dict[str, Sequence[TextContext]]:
+        splits = {split: _checked(self, split) for split in SPLITS}
+        for split, contexts in splits.items():
+            if [(c.id, c.text) for c in contexts] != [(c.id, c.text) for c in self.contexts(split)]:
+                raise InputError(
+                    f"{type(self).__name__}.contexts({split!r}) gives other contexts on each call. "
+                    "If they are drawn at random, draw them from random.Random(split)."
+                )
+        return splits
+
+    def _verdict(self, context: TextContext, trajectory: Trajectory) -> bool:
+        """Call `verify`, and explain the mistakes that a first verifier is likely to have."""
+        try:
+            verdict = self.verify(context, trajectory)
+        except RewardLearnError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{type(self).__name__}.verify raised {type(error).__name__} ({error}) for "
+                f"{trajectory!r:.200} in context {context.id}. It is given any allowed sequence of "
+                "actions, and must return False for one that makes no sense."
+            ) from error
+        if not (isinstance(verdict, int | float | np.bool_ | np.number) and verdict in (0, 1)):
+            raise InputError(
+                f"{type(self).__name__}.verify must return True or False, but gave "
+                f"{verdict!r:.100} for {trajectory!r:.200} in context {context.id}"
+            )
+        return bool(verdict)
+
+
+def _checked(task: TextTask, split: str) -> Sequence[TextContext]:
+    source, contexts = f"{type(task).__name__}.contexts({split!r})", task.contexts(split)
+    if not isinstance(contexts, Sequence):
+        raise InputError(f"{source} must return a list, not a {type(contexts).__name__}")
+    for each in contexts:
+        if not (isinstance(each, TextContext) and isinstance(each.text, str)):
+            raise InputError(f"{source} must hold TextContext(id, text), not {each!r:.200}")
+        if not isinstance(each.id, str):
+            raise InputError(f"{source} has the id {each.id!r:.100}, but an id must be a string")
+        if len(each.text) > MAX_CHARACTERS:
+            raise InputError(
+                f"context {each.id} has {len(each.text):,} characters; at most "
+                f"{MAX_CHARACTERS:,} are allowed"
+            )
+    return contexts
+
+
+def _merged(under: Any, over: Any) -> Any:
+    """Merge groups of settings by key. One that names another part replaces the one before."""
+    if not (isinstance(under, Mapping) and isinstance(over, Mapping)):
+        return over
+    return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
