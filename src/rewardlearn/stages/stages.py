@@ -1,6 +1,6 @@
 """The built-in stages."""
 
-from rewardlearn.core.learning.contrastive import EPS, fit_contrastive, sample_contrasts
+from rewardlearn.core.learning.contrastive import EPS, ContrastiveFit, fit_contrastive
 from rewardlearn.core.learning.estimators import choose_estimator
 from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, check_range
@@ -11,7 +11,7 @@ from rewardlearn.settings.config import Config, Part
 from rewardlearn.settings.recipes import objective_of, reward_optimizer_of
 
 
-class ContrastiveStage(Stage):
+class ContrastiveStage(ContrastiveFit, Stage):
     """Fit the reward to tell successes from failures, if ``contrastive`` is true.
 
     Args:
@@ -20,15 +20,6 @@ class ContrastiveStage(Stage):
         failures: The most failures for each context.
         contexts: The most training contexts to use.
     """
-
-    def __init__(
-        self, steps: int = 200, lr: float = 0.03, failures: int = 30, contexts: int = 2000
-    ) -> None:
-        check_range("steps", steps, 0)
-        check_range("lr", lr, 0)
-        check_range("failures", failures, 1)
-        check_range("contexts", contexts, 1)
-        self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
 
     def check(self, config: Config, catalog: Catalog) -> None:
         weighting = find_weighting(config.weighting)
@@ -46,15 +37,7 @@ class ContrastiveStage(Stage):
     def __call__(self, run: Run) -> None:
         if not (run.config.contrastive and run.model.reward):
             return
-        contrasts = sample_contrasts(
-            run.train,
-            run.explorer,
-            run.ranks,
-            contexts=self.contexts,
-            failures=self.failures,
-            seed=run.config.seed,
-            stage=run.stage,
-        )
+        contrasts = self.contrasts(run.train, run.explorer, run.ranks, run.config.seed, run.stage)
         optimizer = reward_optimizer_of(
             run.config, run.catalog, run.model.reward, self.lr, self.steps, EPS
         )

@@ -4,13 +4,13 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from rewardlearn.core.exploration import Explorer
-from rewardlearn.core.learning.contrastive import EPS, fit_contrastive, sample_contrasts
+from rewardlearn.core.learning.contrastive import EPS, ContrastiveFit, fit_contrastive
 from rewardlearn.core.learning.parameters import FlatParameters
-from rewardlearn.errors import InputError, check_range
+from rewardlearn.errors import InputError
 from rewardlearn.training.policy_module import PolicyModule
 
 
-class ContrastiveStart(Callback):
+class ContrastiveStart(ContrastiveFit, Callback):
     """Before the first update, fits the reward to tell successes from failures.
 
     This gives the meta-gradient a far better start than a reward of zero. It is what
@@ -36,15 +36,6 @@ class ContrastiveStart(Callback):
         True
     """
 
-    def __init__(
-        self, steps: int = 200, lr: float = 0.03, failures: int = 30, contexts: int = 2000
-    ) -> None:
-        check_range("steps", steps, 0)
-        check_range("lr", lr, 0)
-        check_range("failures", failures, 1)
-        check_range("contexts", contexts, 1)
-        self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
-
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not isinstance(pl_module, PolicyModule) or pl_module.reward is None:
             raise InputError("ContrastiveStart needs a PolicyModule or a MeRLModule with a reward")
@@ -56,13 +47,7 @@ class ContrastiveStart(Callback):
         if trainer.global_step:
             return
         data, reward = pl_module.data, pl_module.reward
-        contrasts = sample_contrasts(
-            data.train,
-            Explorer(data.task, pl_module.policy),
-            data.ranks,
-            contexts=self.contexts,
-            failures=self.failures,
-            seed=data.seed,
-        )
+        explorer = Explorer(data.task, pl_module.policy)
+        contrasts = self.contrasts(data.train, explorer, data.ranks, data.seed, "contrastive")
         optimizer = torch.optim.Adam(FlatParameters(reward).named.values(), self.lr, eps=EPS)
         fit_contrastive(reward, contrasts, self.steps, optimizer)

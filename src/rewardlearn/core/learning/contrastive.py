@@ -20,6 +20,7 @@ from rewardlearn.core.groups import Groups
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.rewards import Reward, checked_scores
 from rewardlearn.core.seeding import derive_seed
+from rewardlearn.errors import check_range
 from rewardlearn.progress import track
 
 EPS = 1e-5
@@ -65,21 +66,27 @@ def gather_contrasts(
     return Contrasts(features, verdicts, Groups.from_sizes(list(map(len, rows))))
 
 
-def sample_contrasts(
-    train: Buffers,
-    explorer: Explorer,
-    ranks: Ranks,
-    *,
-    contexts: int,
-    failures: int,
-    seed: int,
-    stage: str = "contrastive",
-) -> Contrasts:
-    """Gather the contrasts of up to ``contexts`` random training contexts that have a success."""
-    solved = [buffer for buffer in train if buffer]
-    chosen = random.Random(derive_seed(seed, stage)).sample(solved, min(contexts, len(solved)))
-    failure_seed = derive_seed(seed, stage, "failures")
-    return gather_contrasts(chosen, explorer, train.featurizer, failures, failure_seed, ranks)
+class ContrastiveFit:
+    """The settings of the contrastive start, which its stage and its callback share."""
+
+    def __init__(
+        self, steps: int = 200, lr: float = 0.03, failures: int = 30, contexts: int = 2000
+    ) -> None:
+        check_range("steps", steps, 0)
+        check_range("lr", lr, 0)
+        check_range("failures", failures, 1)
+        check_range("contexts", contexts, 1)
+        self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
+
+    def contrasts(
+        self, train: Buffers, explorer: Explorer, ranks: Ranks, seed: int, stage: str
+    ) -> Contrasts:
+        """Gather the contrasts of a random choice of the training contexts that have a success."""
+        solved = [buffer for buffer in train if buffer]
+        rng = random.Random(derive_seed(seed, stage))
+        chosen = rng.sample(solved, min(self.contexts, len(solved)))
+        seed = derive_seed(seed, stage, "failures")
+        return gather_contrasts(chosen, explorer, train.featurizer, self.failures, seed, ranks)
 
 
 def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer) -> None:
