@@ -2,11 +2,14 @@
 
 import csv
 import itertools
+import os
+import re
+import runpy
 from pathlib import Path
 
 import pytest
 import torch
-from lightning.pytorch import Callback
+from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, LearningRateMonitor, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.profilers import SimpleProfiler
@@ -214,3 +217,20 @@ def test_plain_objects_train_exactly_as_the_command_line_does():
     fit(module, data, 4, callbacks=[ContrastiveStart(steps=5)])
     assert module.reward.weights() == run.model.reward.weights()
     assert torch.equal(module.policy.table, run.model.policy.table)
+
+
+def test_the_example_and_the_guides_snippets_run(monkeypatch):
+    root, shorter = Path(__file__).parents[2], {"devices": 1, "strategy": "auto", "max_steps": 50}
+    monkeypatch.syspath_prepend(root / "examples")
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # seed_everything writes to it
+    monkeypatch.setattr("lightning.pytorch.Trainer", lambda **given: Trainer(**given | shorter))
+    trainer = runpy.run_path(str(root / "examples/payment_lightning.py"))["trainer"]
+    assert trainer.checkpoint_callback.best_model_path.endswith("step=50.ckpt")
+
+    namespace = {}
+    fitting, loading, _ = re.findall(
+        r"(?s)```python\n(.*?)```", (root / "docs/lightning.md").read_text()
+    )
+    exec(fitting + loading, namespace)
+    weights = namespace["module"].reward.weights()
+    assert max(weights, key=weights.get) == "as_asked"
