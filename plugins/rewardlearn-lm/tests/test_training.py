@@ -1,4 +1,5 @@
 import ast
+import json
 import math
 import re
 from pathlib import Path
@@ -141,3 +142,22 @@ def test_a_reward_that_cannot_learn_or_has_not_is_refused(settings, read_lines, 
     write_samples(read_lines(settings["data_path"])[::3])
     with pytest.raises(rewardlearn.InputError, match="no context of val has two"):
         rewardlearn.train(**settings)
+
+
+def test_the_report_shows_probabilities_per_token(settings):
+    run = rewardlearn.train(**settings, method="mml")
+    details = json.loads(run.folder.details.read_text())
+    shown = [each for buffer in details["buffers"] for each in buffer["trajectories"]]
+    per_token = [each["probability"] ** (1 / (len(each["text"]) + 1)) for each in shown]
+    assert [each.pop("probability_per_token") for each in shown] == pytest.approx(per_token)
+    assert f"probability per token\n  {details['buffers'][0]['context']}" in run.summary
+    assert f"best  {per_token[0]:7.3f}" in run.summary
+
+    rewardlearn.report(run.folder.path, out="page.html")
+    page = Path("page.html").read_text()
+    assert ">probability per token<" in page
+    assert all(f">{each:.3f}<" in page for each in per_token)
+
+    run.folder.details.write_text(json.dumps(details))  # as release 0.1.0 wrote it
+    rewardlearn.report(run.folder.path, out="page.html")
+    assert f">{shown[0]['probability']:.1e}<" in Path("page.html").read_text()

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from rewardlearn.analysis.influence import Appraiser
+from rewardlearn.analysis.influence import Appraisal, Appraiser
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.evaluation import Evaluation
 from rewardlearn.runs.run import Run
@@ -42,8 +42,9 @@ def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
     for buffer in buffers:
         task, context = run.task, buffer.context
         scores = run.model.score(buffer.features()).tolist()
-        rows = zip(scores, islice(figures, len(buffer)), buffer.trajectories, strict=True)
-        best_first = sorted(rows, key=lambda row: (-row[0], -row[1].log_prob))
+        own = list(islice(figures, len(buffer)))
+        rows = zip(scores, own, buffer.trajectories, _per_token(run, buffer, own), strict=True)
+        best_first = sorted(rows, key=lambda row: (-row[0], -(row[3] or 0), -row[1].log_prob))
         del best_first[SHOWN_TRAJECTORIES - 1 : -1]
         trajectories = [
             RankedTrajectory(
@@ -53,13 +54,23 @@ def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
                 influence=appraisal.influence,
                 gold=trajectory == task.gold(context),
                 drawing=task.draw(context, trajectory),
+                probability_per_token=per_token,
             )
-            for score, appraisal, trajectory in best_first
+            for score, appraisal, trajectory, per_token in best_first
         ]
         ranked.append(
             RankedBuffer(context=task.describe_context(context), trajectories=trajectories)
         )
     return ranked
+
+
+def _per_token(run: Run, buffer: Buffer, appraisals: Sequence[Appraisal]) -> Sequence[float | None]:
+    """Return probabilities per token if each trajectory is one text that the policy splits up."""
+    counts = list(run.model.policy.lengths([buffer.context], [buffer.trajectories]))
+    if any(len(each) != 1 for each in buffer.trajectories) or max(counts, default=0) <= 1:
+        return [None] * len(buffer)
+    pairs = zip(appraisals, counts, strict=True)
+    return [math.exp(appraisal.log_prob / max(count, 1)) for appraisal, count in pairs]
 
 
 def _examples(run: Run) -> list[Buffer]:

@@ -38,7 +38,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
         lines += [_excerpt(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]
     if run.model.reward:
         lines += ["", *_weights(results["reward"])]
-    judge = "the reward's score" if run.model.reward else "the policy's probability"
+    probability = buffers[0].probability_name if buffers else "probability"
+    judge = "the reward's score" if run.model.reward else f"the policy's {probability}"
     lines += ["", f"Successes that the verifier cannot tell apart, ranked by {judge}"]
     for buffer in buffers[:2]:
         lines += _ranking(buffer, has_reward=run.model.reward is not None)
@@ -65,7 +66,7 @@ def _ranking(buffer: RankedBuffer, has_reward: bool) -> Iterator[str]:
     yield f"  {_excerpt(buffer.context)}"
     ranked = buffer.trajectories
     for label, each in [("best", ranked[0]), ("worst", ranked[-1])][: len(ranked)]:
-        figure = f"{each.score:+7.2f}" if has_reward else f"{each.probability:7.3f}"
+        figure = f"{each.score:+7.2f}" if has_reward else f"{each.shown_probability:7.3f}"
         yield f"    {label:<5} {figure}  {_excerpt(each.text)}{'  (gold)' * each.gold}"
 
 

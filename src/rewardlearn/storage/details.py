@@ -15,6 +15,8 @@ class RankedTrajectory(Record):
         influence: How much the validation loss would fall for each unit of weight on it.
         gold: Whether it is the gold trajectory.
         drawing: An SVG picture, if the task draws one.
+        probability_per_token: The geometric mean over its tokens, if it is a language model's
+            text. The probability of a whole text is too small to read, and mostly shows its length.
     """
 
     text: str
@@ -23,6 +25,13 @@ class RankedTrajectory(Record):
     influence: float
     gold: bool
     drawing: str | None = None
+    probability_per_token: float | None = None
+
+    @property
+    def shown_probability(self) -> float:
+        """The probability per token where there is one, and else that of the whole."""
+        per_token = self.probability_per_token
+        return self.probability if per_token is None else per_token
 
 
 class RankedBuffer(Record):
@@ -30,6 +39,12 @@ class RankedBuffer(Record):
 
     context: str
     trajectories: list[RankedTrajectory]
+
+    @property
+    def probability_name(self) -> str:
+        """What its trajectories' ``shown_probability`` is called."""
+        is_per_token = any(each.probability_per_token is not None for each in self.trajectories)
+        return "probability per token" if is_per_token else "probability"
 
 
 class PredictionText(Record):
