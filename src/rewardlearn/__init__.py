@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rewardlearn.analysis.probing import probe as probe
     from rewardlearn.audit.auditing import audit_samples as audit_samples
     from rewardlearn.audit.record import Audit as Audit
+    from rewardlearn.audit.reward import SampleReward as SampleReward
     from rewardlearn.audit.signals.base import PromptSamples as PromptSamples
     from rewardlearn.audit.signals.base import Signal as Signal
     from rewardlearn.core.batch import Batch as Batch
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from rewardlearn.core.policy import Policy as Policy
     from rewardlearn.core.policy import PolicyOutput as PolicyOutput
     from rewardlearn.core.policy.positionwise import PositionwisePolicy as PositionwisePolicy
+    from rewardlearn.core.ranks import Ranks as Ranks
     from rewardlearn.core.rewards import LinearReward as LinearReward
     from rewardlearn.core.rewards import MLPReward as MLPReward
     from rewardlearn.core.rewards import Reward as Reward
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from rewardlearn.inference.asking import OpenedTable as OpenedTable
     from rewardlearn.inference.asking import Reply as Reply
     from rewardlearn.inference.ensemble import Ensemble as Ensemble
+    from rewardlearn.inference.reward import load_reward as load_reward
     from rewardlearn.inference.scoring import score as score
     from rewardlearn.inference.trained import TrainedRun as TrainedRun
     from rewardlearn.inference.trained import load_run as load_run
@@ -76,6 +79,10 @@ if TYPE_CHECKING:
     from rewardlearn.tasks.tables.question import Question as Question
     from rewardlearn.tasks.tables.table import Column as Column
     from rewardlearn.tasks.tables.table import Table as Table
+    from rewardlearn.text.alignment.features import AlignmentFeatures as AlignmentFeatures
+    from rewardlearn.text.context import TextContext as TextContext
+    from rewardlearn.text.policy.policy import TextPolicy as TextPolicy
+    from rewardlearn.text.task import TextTask as TextTask
     from rewardlearn.training.contrastive_start import ContrastiveStart as ContrastiveStart
     from rewardlearn.training.datamodule import BufferDataModule as BufferDataModule
     from rewardlearn.training.merl_module import MeRLModule as MeRLModule
@@ -86,6 +93,7 @@ _EXPORTS = {
     "analysis.probing": ("probe",),
     "audit.auditing": ("audit_samples",),
     "audit.record": ("Audit",),
+    "audit.reward": ("SampleReward",),
     "audit.signals.base": ("PromptSamples", "Signal"),
     "core.batch": ("Batch",),
     "core.buffers": ("Buffer",),
@@ -95,6 +103,7 @@ _EXPORTS = {
     "core.objectives": ("HardEM", "IML", "MAPO", "MML", "Objective", "RER"),
     "core.policy": ("Hypothesis", "Policy", "PolicyOutput"),
     "core.policy.positionwise": ("PositionwisePolicy",),
+    "core.ranks": ("Ranks",),
     "core.rewards": ("LinearReward", "MLPReward", "Reward"),
     "core.seeding": ("derive_seed", "draw_actions", "uniform_noise"),
     "core.task": ("Context", "Task", "Trajectory"),
@@ -106,6 +115,7 @@ _EXPORTS = {
     "files.text": ("read_text",),
     "inference.asking": ("OpenedTable", "Reply"),
     "inference.ensemble": ("Ensemble",),
+    "inference.reward": ("load_reward",),
     "inference.scoring": ("score",),
     "inference.trained": ("TrainedRun", "load_run"),
     "methods": ("Method",),
@@ -125,6 +135,10 @@ _EXPORTS = {
     "tasks.tables.language.expression": ("Expression",),
     "tasks.tables.question": ("Question",),
     "tasks.tables.table": ("Column", "Table"),
+    "text.alignment.features": ("AlignmentFeatures",),
+    "text.context": ("TextContext",),
+    "text.policy.policy": ("TextPolicy",),
+    "text.task": ("TextTask",),
     "training.contrastive_start": ("ContrastiveStart",),
     "training.datamodule": ("BufferDataModule",),
     "training.merl_module": ("MeRLModule",),

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import rewardlearn
-from rewardlearn.analysis.exporting import passing
+from rewardlearn.samples.filters import passing
 from tests.tiny_samples import sums, write_samples
 from tests.tiny_wikisql import read_lines
 from tests.toy import TINY_MAZE, SumTask, TablePolicy, log_prob_of

@@ -13,11 +13,12 @@ import numpy as np
 from rewardlearn.analysis.influence import Appraiser
 from rewardlearn.core.buffers import Buffer, known_buffers
 from rewardlearn.core.task import SPLITS, Context, Trajectory
-from rewardlearn.errors import InputError, check_range, unknown
+from rewardlearn.errors import InputError, unknown
 from rewardlearn.files.atomic import atomic_writer, check_spares
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.restoring import reopen_run
 from rewardlearn.runs.run import Run
+from rewardlearn.samples.filters import check_filters, passing
 
 VALIDATION_CONTEXTS = 256
 """The most validation contexts that influence is measured on."""
@@ -69,12 +70,17 @@ def export(
         data_path: Where the run's own data is, if it has moved.
         objects: Any parts that were given to `train` as instances, in the same order.
         imports: Whether to import the modules that the run names. See `load_run`.
+
+    Example:
+        >>> import rewardlearn
+        >>> maze = {"name": "maze", "train": 12, "val": 6, "test": 6}
+        >>> _ = rewardlearn.train(task=maze, method="mml", steps=2, run_dir="runs/first")
+        >>> export("runs/first", "successes.jsonl", scores_only=True)
+        Exported(written=120, total=120)
     """
     if split not in (*SPLITS, "all"):
         raise unknown("split", split, [*SPLITS, "all"])
-    check_range("top", 1 if top is None else top, 1)
-    if keep is not None and not 0 < keep <= 1:
-        raise InputError(f"keep is a share above 0 and up to 1, not {keep}")
+    check_filters(top, keep)
     run, path = reopen_run(run_dir, data_path, objects, imports=imports), Path(out).expanduser()
     check_spares(path, [data, run.config.data_path, run.config.buffers, *run.folder.files()])
     if not run.model.reward and (top or keep):
@@ -92,18 +98,6 @@ def export(
         file.writelines(lines)
     repeats = len(lines) - sum(map(len, chosen))
     return Exported(len(lines), sum(map(len, buffers)) + repeats)
-
-
-def passing(scores: Sequence[np.ndarray], top: int | None, keep: float | None) -> list[np.ndarray]:
-    """Return the positions in each buffer that pass both filters. A tie goes to the earlier."""
-    chosen = [np.sort(np.argsort(-each, kind="stable")[:top]) for each in scores]
-    if keep is None or not chosen:
-        return chosen
-    left = np.concatenate([each[positions] for each, positions in zip(scores, chosen, strict=True)])
-    passes = np.zeros(len(left), bool)
-    passes[np.argsort(-left, kind="stable")[: math.ceil(round(keep * len(left), 6))]] = True
-    masks = np.split(passes, np.cumsum(list(map(len, chosen)))[:-1])
-    return [positions[mask] for positions, mask in zip(chosen, masks, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The figures of a finished run, as ``results.json`` holds them."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 from rewardlearn.core.buffers import Buffer
@@ -50,6 +51,10 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
     reward: dict[str, Any] = {"weights": model.reward_weights()}
     if (share := gold_at_1(model, run.task, run.train)) is not None:
         reward["gold_at_1"] = share
+    if model.reward:
+        score = model.host_scorer()
+        judged = run.task.judge_reward(lambda *given: score(model.featurizer(*given)).tolist())
+        reward |= asdict(judged) if judged else {}
     coverage = gold_in_buffer(run.task, run.train)
     return {
         "format": FORMAT,

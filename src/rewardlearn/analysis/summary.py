@@ -1,5 +1,6 @@
 """Write the summary that is printed at the end of a run."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -32,6 +33,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
         lines.append(f"  {label}: {', '.join(cells)}")
     for part, count in results["skipped"].items():
         lines.append(f"  {count:,} updates of the {part} were not finite, and were skipped")
+    if reasons := results["reward"].get("reasons"):
+        lines += ["", textwrap.fill(reasons, WIDTH, break_on_hyphens=False)]
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if unsolved := run.unsolved():
         lines += [f"{run.folder.unsolved.name} lists the train and val contexts with none, such as"]

@@ -127,7 +127,7 @@ def audit_samples(
             scored = Scored(
                 spool, ids, digests, store, measures, scores, labelled, consequences.lucky
             )
-            audit = _conclude(scored, settings, weights, held_out)
+            audit = _conclude(scored, settings, weights, held_out, source)
             _write(audit, scored, target, source, answered, consequences, top, keep)
             store.keep_only(digests)
     return audit
@@ -144,7 +144,9 @@ def _weights(
     return tuned.weights, tuned.held_out_scores
 
 
-def _conclude(scored: Scored, settings: Settings, weights: Weights, held_out: Numbers) -> Audit:
+def _conclude(
+    scored: Scored, settings: Settings, weights: Weights, held_out: Numbers, source: Path
+) -> Audit:
     spool, labels, accepted = scored.spool, scored.labels, len(scored.accepted)
     check: Check | None = None
     rate, labelled = LuckyRate(), []
@@ -173,6 +175,7 @@ def _conclude(scored: Scored, settings: Settings, weights: Weights, held_out: Nu
         check=check,
         weights=weights,
         settings=settings,
+        data_folder=str((source if source.is_dir() else source.parent).absolute()),
         notes=notes,
         summary=summarise(check, rate, accepted, notes),
         labelled=labelled,

@@ -1,5 +1,6 @@
 """The outcome of an audit, as ``audit.json`` stores it."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,9 +9,10 @@ from pydantic import BaseModel, ValidationError
 from rewardlearn.audit.labels.checking import Check, Verdict
 from rewardlearn.audit.labels.rate import LuckyRate
 from rewardlearn.audit.settings import Settings
-from rewardlearn.audit.weights import Weights
+from rewardlearn.audit.weights import Numbers, Weights
 from rewardlearn.errors import InputError
 from rewardlearn.files.text import read_text
+from rewardlearn.samples.sample import Sample
 
 FORMAT = 1
 RECORD = "audit.json"
@@ -46,10 +48,19 @@ class Audit(BaseModel):
         check: What the labels say of the score, if there are any.
         weights: How the signals make the score.
         settings: How the samples were read and examined.
+        data_folder: The folder of the samples, which the paths of their databases start from.
         notes: Warnings about how far the figures can be trusted.
         summary: The verdict, the lucky rate and the notes, in words.
         labelled: The labels.
         format: The version of this file's format.
+
+    Example:
+        >>> import json, rewardlearn
+        >>> row = {"prompt": "6 times 7?", "completion": ["42", "13"], "success": [True, False]}
+        >>> _ = Path("samples.jsonl").write_text(json.dumps(row))
+        >>> _ = rewardlearn.audit_samples("samples.jsonl", "audit")
+        >>> Audit.read(Path("audit")).headline()
+        {'samples': 2, 'prompts': 1, 'accepted': 1, 'verdict': 'unchecked', 'lucky_rate': {...}}
     """
 
     format: int = FORMAT
@@ -61,9 +72,14 @@ class Audit(BaseModel):
     check: Check | None
     weights: Weights
     settings: Settings
+    data_folder: str
     notes: list[str]
     summary: str = ""
     labelled: list[LabelledSample]
+
+    def score(self, samples: Sequence[Sample], signals: Mapping[str, Sequence[float]]) -> Numbers:
+        """Score new accepted samples by this audit's weights, given their signals."""
+        return self.weights.score(signals, len(samples))
 
     def headline(self) -> dict[str, Any]:
         """Give the figures that ``rewardlearn audit --json`` prints."""

@@ -49,11 +49,16 @@ class Spool:
     def __len__(self) -> int:
         return len(self._prompts)
 
+    def __iter__(self) -> Iterator[Sample]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, position: int) -> Sample:
         sample: Sample = pickle.loads(self.pickled(position))
         return sample
 
-    def fill(self, samples: Iterable[Sample], check: Callable[[Sample], None] | None) -> None:
+    def fill(
+        self, samples: Iterable[Sample], check: Callable[[Sample], None] | None = None
+    ) -> None:
         """Take all ``samples``. The first accepted one of each prompt must pass ``check``."""
         numbers, checked, models = dict[str, int](), set[int](), dict[str | None, str | None]()
         with progress_bar("read", 0) as bar:
@@ -95,7 +100,7 @@ class Spool:
     @cached_property
     def prompt_of(self) -> Positions:
         """The number of each sample's prompt."""
-        return np.array(self._prompts)
+        return np.array(self._prompts, np.int64)
 
     @cached_property
     def is_accepted(self) -> NDArray[np.bool_]:

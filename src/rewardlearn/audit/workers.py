@@ -7,6 +7,7 @@ import pickle
 import signal
 import sys
 import threading
+import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -19,9 +20,11 @@ from concurrent.futures import (
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
+from rewardlearn import registry
 from rewardlearn.audit.examiner import Examiner
-from rewardlearn.audit.settings import Settings
+from rewardlearn.audit.settings import BUILT_IN_SIGNALS, Settings
 from rewardlearn.audit.spool import Spool
 from rewardlearn.audit.store import Row, Store
 from rewardlearn.errors import InputError, RewardLearnError
@@ -58,8 +61,14 @@ class Crew:
 
 
 def finding_digests(spool: Spool, settings: Settings) -> list[str]:
-    """Give the digest under which each prompt's finding is stored."""
-    return list(spool.digests(f"{settings.execute} {settings.signals}"))
+    """Give the digest under which each prompt's finding is stored.
+
+    It covers the source of the user's own signals, so that an edit to one takes effect.
+    """
+    own = (registry.load("signal", n) for n in settings.signals if n not in BUILT_IN_SIGNALS)
+    files = (getattr(sys.modules[each.__module__], "__file__", None) for each in own)
+    sources = [zlib.crc32(Path(file).read_bytes()) for file in files if file]
+    return list(spool.digests(f"{settings.execute} {settings.signals} {sources}"))
 
 
 def examine_missing(

@@ -49,15 +49,8 @@ class Model:
     ) -> Self:
         """Construct the untrained model. Every method of one seed starts from one policy."""
         policy = build_policy(config, catalog, vocabulary, task)
-        featurizer, reward = Featurizer([]), None
-        if find_weighting(config.weighting).uses_reward:
-            if not config.features:
-                raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
-            with seeded(derive_seed(config.seed, "reward")):
-                featurizer = Featurizer(
-                    [catalog.build("features", f, given=given) for f in config.features], task
-                )
-                reward = catalog.build("reward", config.reward, names=featurizer.names)
+        featurizer, reward = build_reward(config, catalog, task, given)
+        if reward:
             reward.to(policy.dtype)
         return cls(vocabulary, given, policy, featurizer, reward)
 
@@ -128,12 +121,8 @@ class Model:
 
     def load_state(self, state: dict[str, Any], source: Path) -> None:
         """Take over a `state` that was read from ``source``."""
-        if state["feature_names"] != list(self.featurizer.names):
-            raise InputError(f"{source} was trained with other features than its sets give now")
+        load_reward_state(self.featurizer, self.reward, state, source)
         load_parameters(self.policy, state["policy"], source)
-        if self.reward:
-            load_parameters(self.reward, state["reward"], source)
-        self._load_features(state)
 
     def inherit_reward(self, state: dict[str, Any]) -> None:
         """Take another model's reward: all of it if the shapes agree, or else weights by name.
@@ -144,12 +133,38 @@ class Model:
             return
         self.reward.load_weights(state["reward_weights"])
         if state["feature_names"] == list(self.featurizer.names):
-            self._load_features(state)
+            _load_features(self.featurizer, state)
             if _shapes(state["reward"]) == _shapes(self.reward.state_dict()):
                 self.reward.load_state_dict(state["reward"])
 
-    def _load_features(self, state: dict[str, Any]) -> None:
-        self.featurizer.load(state["feature_states"], state["feature_mean"], state["feature_scale"])
+
+def build_reward(
+    config: Config, catalog: Catalog, task: Task[Any], given: Sequence[str]
+) -> tuple[Featurizer, Reward | None]:
+    """Construct the features and the untrained reward, if the run's weighting uses one."""
+    if not find_weighting(config.weighting).uses_reward:
+        return Featurizer([]), None
+    if not config.features:
+        raise InputError(f"weighting={config.weighting} needs features: set features=[...]")
+    with seeded(derive_seed(config.seed, "reward")):
+        sets = [catalog.build("features", each, given=given) for each in config.features]
+        featurizer = Featurizer(sets, task)
+        return featurizer, catalog.build("reward", config.reward, names=featurizer.names)
+
+
+def load_reward_state(
+    featurizer: Featurizer, reward: Reward | None, state: dict[str, Any], source: Path
+) -> None:
+    """Restore the features and the reward from a `Model.state` that was read from ``source``."""
+    if state["feature_names"] != list(featurizer.names):
+        raise InputError(f"{source} was trained with other features than its sets give now")
+    if reward:
+        load_parameters(reward, state["reward"], source)
+    _load_features(featurizer, state)
+
+
+def _load_features(featurizer: Featurizer, state: dict[str, Any]) -> None:
+    featurizer.load(state["feature_states"], state["feature_mean"], state["feature_scale"])
 
 
 def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:

@@ -31,13 +31,24 @@ def fill_run(run: Run) -> None:
             raise _no_success(config, split, buffers)
         log.info(describe_buffers(split, buffers.statistics()))
     filler.fit_features(train)
-    if find_weighting(config.weighting).is_linear and not config.meta.enabled:
+    if not find_weighting(config.weighting).is_linear:
+        _start_from_the_tasks_weights(run)
+    elif not config.meta.enabled:
         score = run.model.host_scorer()
         if not any(score(buffer.features()).any() for buffer in train):
             raise InputError(
                 "under weighting=linear, a fixed reward of zero gives every success a weight of "
                 "zero. Set reward.init=1."
             )
+
+
+def _start_from_the_tasks_weights(run: Run) -> None:
+    """Replace a reward of zero. Linear weighting cannot take this: scores may be negative."""
+    reward, featurizer = run.model.reward, run.model.featurizer
+    if reward and not reward.active_features():
+        scales = dict(zip(featurizer.names, featurizer.scale.tolist(), strict=True))
+        weights = run.task.initial_weights()
+        reward.load_weights({n: weights[n] * scales[n] for n in weights.keys() & scales.keys()})
 
 
 def _no_success(config: Config, split: str, buffers: Buffers) -> InputError:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from rewardlearn.audit.record import RECORD
 from rewardlearn.core.rewards import BIAS
 from rewardlearn.core.task import Task
 from rewardlearn.errors import InputError
@@ -21,6 +22,10 @@ def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
     """Make a run whose buffers are still empty."""
     task = build_task(config, catalog)
     model = _initial_model(config, catalog, task)
+    if config.reward_from and Path(config.reward_from, RECORD).is_file():
+        raise InputError(
+            f"reward_from takes a run; for an audit, set task.audit={config.reward_from}"
+        )
     if config.reward_from:
         _take_reward(model, best_checkpoint(config.reward_from))
     train, val = empty_buffers(config, task, model)

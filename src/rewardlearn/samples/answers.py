@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 Value = tuple[Fraction | str, ...]
 """An answer as its numbers and symbols. Most are one number, which a percent sign may follow."""
@@ -46,6 +47,13 @@ _SPELLINGS = [
     }.items()
 ]
 """Ways of writing a number, each with its plain form. They are applied in this order."""
+
+
+def alternatives(answer: Any) -> list[Any]:
+    """List the right answers. A list of texts holds several, but a list of numbers is one."""
+    is_list = isinstance(answer, list)
+    has_several = is_list and (len(answer) == 1 or all(isinstance(a, str) for a in answer))
+    return answer if has_several else [answer]
 
 
 def after_thinking(completion: str) -> str | None:

@@ -43,6 +43,11 @@ class Sample:
         reply: The completion as messages, if they hold more than one text.
         others: Everything in its row but the prompt and the completion.
         judged: Whether the verdict comes from a verifier, and not from the file.
+
+    Example:
+        >>> sample = Sample(0, "line 1", "2 + 2?", "id", completion="4", success=True)
+        >>> sample.training_record()
+        {'prompt': '2 + 2?', 'completion': '4'}
     """
 
     position: int

@@ -7,8 +7,7 @@ from typing import Any
 
 import math_verify
 
-from rewardlearn.samples.answers import after_thinking, last_boxed
-from rewardlearn.samples.verifiers import alternatives
+from rewardlearn.samples.answers import after_thinking, alternatives, last_boxed
 
 _PROSE_OR_DELIMITER = re.compile(r"(?<!\\)\$|\\[(\[]|####|(?:^|\s)[a-zA-Z]{3,}[\s:]")
 

@@ -6,7 +6,13 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from rewardlearn.errors import InputError, check_range
-from rewardlearn.samples.answers import after_thinking, are_equal, final_value, last_boxed
+from rewardlearn.samples.answers import (
+    after_thinking,
+    alternatives,
+    are_equal,
+    final_value,
+    last_boxed,
+)
 from rewardlearn.samples.judge import MATH, Judge
 
 Verifier = Callable[..., bool]
@@ -71,13 +77,6 @@ def needs_answer(verifier: Verifier) -> bool:
 def can_match(verifier: Verifier, answer: Any) -> bool:
     """Say whether the verifier could accept any completion for this answer."""
     return verifier is not final_number or any(final_value(str(a)) for a in alternatives(answer))
-
-
-def alternatives(answer: Any) -> list[Any]:
-    """List the right answers. A list of texts holds several, but a list of numbers is one."""
-    is_list = isinstance(answer, list)
-    has_several = is_list and (len(answer) == 1 or all(isinstance(a, str) for a in answer))
-    return answer if has_several else [answer]
 
 
 def _words(text: str) -> list[str]:

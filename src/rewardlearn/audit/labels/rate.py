@@ -30,7 +30,7 @@ def estimate_rate(lucky: int, labelled: int, accepted: int) -> LuckyRate:
 
     Example:
         >>> estimate_rate(lucky=12, labelled=100, accepted=1000)
-        LuckyRate(at_least=None, estimate=0.12, low=0.074, high=0.183)
+        LuckyRate(at_least=None, estimate=0.12, low=0.073, high=0.183)
     """
     from scipy.stats import hypergeom  # slow to import, and needed only with labels
 

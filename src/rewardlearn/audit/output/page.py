@@ -57,10 +57,10 @@ def _marked_against(text: str, other: str) -> list[tuple[str, bool]]:
     """Cut ``text`` into pieces, and mark those that ``other`` lacks, if the two are much alike."""
     own, theirs = (re.findall(r"\s*(?:\w+|\S)", _excerpt(each)) for each in (text, other))
     if max(len(own), len(theirs)) <= MOST_COMPARED_WORDS:
-        folded = ([word.strip().lower() for word in each] for each in (own, theirs))
-        matcher = difflib.SequenceMatcher(None, *folded, autojunk=False)
+        a, b = ([word.strip().lower() for word in each] for each in (own, theirs))
+        matcher = difflib.SequenceMatcher(None, a, b, autojunk=False)
         if matcher.ratio() > 0.6:
             return [
-                ("".join(own[a:b]), kind != "equal") for kind, a, b, *_ in matcher.get_opcodes()
+                ("".join(own[i:j]), kind != "equal") for kind, i, j, *_ in matcher.get_opcodes()
             ]
     return [(_excerpt(text), False)]

@@ -43,7 +43,7 @@ def find_suspects(scored: Scored) -> list[Suspect]:
     np.maximum.at(best, spool.prompt_of[scored.accepted], scores[scored.accepted])
     is_outscored = scores < best[spool.prompt_of]
     order = np.lexsort((scores, ~is_contested, ~is_outscored))
-    suspects, listed = [], defaultdict[int, set[str]](set)
+    suspects, listed = list[Suspect](), defaultdict[int, set[str]](set)
     for position in order[spool.is_accepted[order]].tolist():
         prompt = int(spool.prompt_of[position])
         if len(suspects) == MOST_CONSIDERED or len(listed[prompt]) == MOST_OF_A_PROMPT:

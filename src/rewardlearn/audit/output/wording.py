@@ -52,6 +52,8 @@ def describe_verdict(check: Check | None) -> tuple[str, str]:
 def describe_rate(rate: LuckyRate, accepted: int) -> str:
     """Say how many of the ``accepted`` samples are lucky, as far as that is known."""
     sentences = []
+    if rate.estimate is not None and rate.low == rate.high:
+        return f"By the labels, {rate.estimate:.1%} of the {accepted:,} accepted samples are lucky."
     if rate.estimate is not None:
         sentences.append(
             f"By the labels, about {rate.estimate:.1%} of the {accepted:,} accepted samples are "

@@ -64,4 +64,5 @@ def _same_behaviour(consensus: Consensus) -> NDArray[np.float64]:
     votes: Counter[bytes] = Counter()
     for behaviour, own in zip(behaviours, consensus.votes.tolist(), strict=True):
         votes[behaviour] += own
-    return np.array([votes[each] for each in behaviours]) / consensus.votes.sum()
+    total = consensus.votes.sum()
+    return np.array([votes[each] / total for each in behaviours])

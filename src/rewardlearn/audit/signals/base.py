@@ -18,6 +18,12 @@ class PromptSamples:
         accepted: The samples that passed the verifier, in the input's order. There is at least one.
         rejected: The others.
         executions: The accepted samples' outputs on new inputs, if the user has asked to run them.
+
+    Example:
+        >>> right = Sample(0, "line 1", "2 + 2?", "id", completion="4", success=True)
+        >>> wrong = Sample(1, "line 2", "2 + 2?", "id", completion="5", success=False)
+        >>> PromptSamples(accepted=[right], rejected=[wrong]).accepted[0].completion
+        '4'
     """
 
     accepted: Sequence[Sample]

@@ -20,14 +20,12 @@ def code_blocks(reply: str, language: str) -> list[str]:
         ['SELECT 1\n']
     """
     answer = reply.rpartition("</think>")[2]
+    before, _, after = answer.partition("```")
+    if before.strip() and "```" not in after and not after[:1].isalpha():
+        return [before]  # there is no fence, or only one that closes a block of the prompt's
     blocks = [
         re.sub(f"(?m)^{found['indent']}", "", found["code"])
         for found in _FENCED.finditer(answer)
         if found["code"].strip() and (found["language"] or language).lower().startswith(language)
     ]
-    if blocks:
-        return blocks
-    if answer.count("```") > 1:
-        return _INLINE.findall(answer)
-    # A lone fence closes a block that the prompt opened.
-    return [answer.partition("```")[0]]
+    return blocks or _INLINE.findall(answer) or [answer]

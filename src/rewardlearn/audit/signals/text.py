@@ -72,20 +72,25 @@ class Votes(Signal):
 class Wording(Signal):
     """A sample's length, and whether it doubts itself.
 
-    - ``length`` is the logarithm of the number of characters. It counts only once labels have
-      tuned it, because short samples are the luckier ones in some data and long ones in other.
+    - ``usual_length`` is the mean over the prompt's accepted samples of the logarithm of their
+      length, and ``extra_length`` is what a sample has above that. They are kept apart because they
+      can point in opposite directions: a prompt that needs long answers is luckier, while its
+      longest answer may be the most careful. Both count only once labels have tuned them.
     - ``second_thoughts`` is 1 if the answer, after any thinking, has English words such as
       "mistake" or "the closest option", with which a model steers towards an expected result.
     """
 
-    weights = MappingProxyType({"length": 0.0, "second_thoughts": -0.5})
+    weights = MappingProxyType({"usual_length": 0.0, "extra_length": 0.0, "second_thoughts": -0.5})
 
     def __call__(self, samples: PromptSamples) -> Mapping[str, ArrayLike]:
         prompt = samples.accepted[0].prompt_text.lower()
         phrases = [phrase for phrase in _SECOND_THOUGHTS if phrase not in prompt]
         answers = (each.completion.rpartition("</think>")[2].lower() for each in samples.accepted)
+        lengths = [math.log1p(len(each.completion)) for each in samples.accepted]
+        usual = math.fsum(lengths) / len(lengths)
         return {
-            "length": [math.log1p(len(each.completion)) for each in samples.accepted],
+            "usual_length": [usual] * len(lengths),
+            "extra_length": [round(length - usual, 9) for length in lengths],
             "second_thoughts": [any(map(answer.__contains__, phrases)) for answer in answers],
         }
 

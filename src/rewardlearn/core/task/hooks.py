@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol
 
@@ -10,6 +11,17 @@ from rewardlearn.core.task.conventions import Conventions
 from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
+
+Scorer = Callable[[Any, Sequence[Trajectory]], Sequence[float]]
+"""Gives a trained reward's score for each of some trajectories of a context."""
+
+
+@dataclass(frozen=True)
+class RewardVerdict:
+    """Whether a reward is any good: ``unchecked``, ``helps`` or ``no_evidence``, and why."""
+
+    verdict: str
+    reasons: str
 
 
 class _Describer(Protocol):
@@ -44,7 +56,7 @@ class SearchHooks(Generic[ContextT]):
 
 
 class BenchmarkHooks(Generic[ContextT]):
-    """What the ``evaluate``, ``score`` and ``probe`` commands ask of a task."""
+    """What a run's results and the commands ``evaluate``, ``score`` and ``probe`` ask of a task."""
 
     def read_questions(self, path: Path) -> Sequence[ContextT]:
         """Read new contexts from a file that has the format of the task's own splits."""
@@ -71,6 +83,10 @@ class BenchmarkHooks(Generic[ContextT]):
     def probes(self, contexts: Sequence[ContextT], predict: Predictor) -> Iterable[Probe]:
         """Test the policy on changed or harder versions of ``contexts``, which are from test."""
         return ()
+
+    def judge_reward(self, score: Scorer) -> RewardVerdict | None:
+        """Check a trained reward against labels of lucky successes, if the task can have any."""
+        return None
 
 
 class TableHooks(Generic[ContextT]):
@@ -112,7 +128,7 @@ class DisplayHooks(Generic[ContextT]):
 
 
 class ModelInputHooks:
-    """What a task tells the constructors of the policy and the feature sets about its data."""
+    """What a task tells the policy, the feature sets and the reward about its data."""
 
     def vocabulary(self) -> Sequence[str]:
         """List the training split's words, for a policy that has a ``vocabulary`` argument."""
@@ -121,3 +137,7 @@ class ModelInputHooks:
     def feature_names(self) -> Sequence[str]:
         """Name the numbers that come with the data, for a feature set with a ``given`` argument."""
         return ()
+
+    def initial_weights(self) -> Mapping[str, float]:
+        """Give weights for the reward to start from, by feature and in the feature's own units."""
+        return {}

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import Any
 
-from rewardlearn import FeatureSet, Trajectory
+from rewardlearn.core.features import FeatureSet
+from rewardlearn.core.task import Trajectory
 from rewardlearn.samples.numbers import find_numbers
 from rewardlearn.tasks.samples.prompt import Prompt
 
@@ -90,7 +91,7 @@ def _share(part: Collection[Any], whole: Collection[Any]) -> float:
 
 
 class GivenFeatures(FeatureSet[Prompt]):
-    """The numbers under ``features`` in the file. A missing one counts as the training mean."""
+    """The file's ``features``, and the signals. A missing one counts as the training mean."""
 
     bounded = False
     has_gaps = True

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rewardlearn import Context
+from rewardlearn.core.task import Context
 from rewardlearn.samples.messages import Messages, prompt_text
 
 
@@ -14,9 +14,13 @@ class Prompt(Context):
 
     Attributes:
         content: Text, or chat messages.
-        features: The user's own numbers, by completion and then by name.
+        features: The user's own numbers and the signals, by completion and then by name.
         replies: The messages of each completion that has reasoning or tool calls.
         template_options: Further arguments for the chat template, such as ``tools``.
+
+    Example:
+        >>> Prompt("first", [{"role": "user", "content": "2 + 2?"}], features={}).text
+        '2 + 2?'
     """
 
     content: str | Messages

@@ -4,21 +4,30 @@ import hashlib
 import json
 import logging
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from rewardlearn import InputError, Task, Trajectory, check_range
+from pydantic import AfterValidator
+
+from rewardlearn.audit.reward import SampleReward
+from rewardlearn.audit.spool import Spool
+from rewardlearn.core.task import Task, Trajectory
+from rewardlearn.core.task.hooks import RewardVerdict, Scorer
+from rewardlearn.errors import InputError, check_range
 from rewardlearn.samples.fields import check_names
 from rewardlearn.samples.grouping import MAX_SUCCESSES, NEW_PREFIX, Group, group_samples
 from rewardlearn.samples.reading import read_samples
-from rewardlearn.samples.sample import training_record
+from rewardlearn.samples.sample import Sample, training_record
 from rewardlearn.samples.splitting import split_groups
 from rewardlearn.samples.verifiers import load_verifier, needs_answer
 from rewardlearn.tasks.samples.prompt import Prompt
+from rewardlearn.tasks.samples.signals import Features, Signals, as_features
 
 CACHED_VERDICTS = 100_000
+
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 log = logging.getLogger("rewardlearn.lm")
 
@@ -36,6 +45,10 @@ class SamplesTask(Task[Prompt]):
         most_held_out: The most prompts for each.
         content_only: Whether to leave out reasoning, tools and tool calls, and take each reply's
             ``content`` exactly as it is written. Runs of release 0.1.0 have this setting.
+        signals: Whether the signals of ``rewardlearn audit`` are features too, in the set
+            ``given``. The reward then starts from the weights that an audit gives them.
+        audit: The folder of an audit of the same file. The run takes its signals, its weights and
+            its labels, and its fields and verifier unless others are given.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -79,6 +92,8 @@ class SamplesTask(Task[Prompt]):
         held_out: float = 0.1,
         most_held_out: int = 500,
         content_only: bool = False,
+        signals: bool = True,
+        audit: AbsolutePath | None = None,
     ) -> None:
         check_range("timeout", timeout, 0.001, 86_400)
         check_range("held_out", held_out, 0, 0.4)
@@ -86,7 +101,14 @@ class SamplesTask(Task[Prompt]):
         if data_path is None:
             raise InputError("set data_path to a file of samples")
         check_names(fields or {})
-        self._path, self._names = Path(data_path), fields or {}
+        if audit and not signals:
+            raise InputError(
+                "task.audit gives weights to the signals, so it needs task.signals=true"
+            )
+        self._signals, self._uses_signals = Signals(audit and Path(audit)), signals
+        verifier = verifier or self._signals.settings.verifier
+        self._path, self._verifier_name = Path(data_path), verifier
+        self._names = {**self._signals.settings.fields, **(fields or {})}
         self._content_only = content_only
         self._held_out, self._most_held_out = held_out, most_held_out
         self._verifier = None if verifier is None else load_verifier(verifier, timeout)
@@ -100,7 +122,7 @@ class SamplesTask(Task[Prompt]):
         samples = read_samples(
             self._path, self._names, verifier=self._verifier, content_only=self._content_only
         )
-        groups = group_samples(samples)
+        groups, signals = self._group(samples, is_new=False)
         usable = [group for group in groups if not self.has_verifier or self._can_judge(group)]
         if not usable:
             raise InputError(f"{self._path} has no success")
@@ -108,15 +130,24 @@ class SamplesTask(Task[Prompt]):
             message = "Leaving out %s prompts with no answer and no success, so accuracy reads high"
             log.warning(message, f"{len(groups) - len(usable):,}")
         splits = split_groups(usable, self._held_out, self._most_held_out)
-        return {split: self._adopt(some) for split, some in splits.items()}
+        return {split: self._adopt(some, signals) for split, some in splits.items()}
 
-    def _adopt(self, groups: Sequence[Group]) -> list[Prompt]:
+    def _group(
+        self, samples: Iterable[Sample], *, is_new: bool
+    ) -> tuple[list[Group], dict[str, Features]]:
+        if not self._uses_signals:
+            return group_samples(samples, is_new=is_new), {}
+        with Spool() as spool:
+            spool.fill(samples)
+            return group_samples(spool, is_new=is_new), self._signals.compute(spool, is_new=is_new)
+
+    def _adopt(self, groups: Sequence[Group], signals: Mapping[str, Features]) -> list[Prompt]:
         self._groups |= {group.id: group for group in groups}
         return [
             Prompt(
                 group.id,
                 group.content,
-                group.features,
+                group.features | signals.get(group.id.removeprefix(NEW_PREFIX), {}),
                 group.replies,
                 {} if self._content_only else group.template_options,
             )
@@ -163,6 +194,32 @@ class SamplesTask(Task[Prompt]):
         samples = (each for prompt in self.contexts("train") for each in prompt.features.values())
         return sorted({name for features in samples for name in features})
 
+    def initial_weights(self) -> Mapping[str, float]:
+        self.contexts("train")  # the weights of the user's own features depend on their spread
+        return self._signals.initial_weights()
+
+    def judge_reward(self, score: Scorer) -> RewardVerdict:
+        prompts = {each.id: each for split in self._splits.values() for each in split}
+
+        def scores_of(prompt_id: str) -> dict[str, float]:
+            texts = list(self._groups[prompt_id].successes) if prompt_id in prompts else []
+            scores = score(prompts[prompt_id], [(text,) for text in texts]) if texts else []
+            return dict(zip(texts, scores, strict=True))
+
+        return self._signals.judge(scores_of)
+
+    def as_reward(self, score: Scorer, verifier: str | None, sandbox: bool) -> SampleReward:
+        """Make a trained reward into a function of a trainer's prompts and completions."""
+
+        def scorer(samples: Sequence[Sample], signals: Mapping[str, Sequence[float]]) -> Any:
+            prompt = Prompt(samples[0].prompt_id, samples[0].prompt, as_features(samples, signals))
+            return score(prompt, [(each.completion,) for each in samples])
+
+        own = {"fields": self._names, "verifier": verifier or self._verifier_name}
+        settings = self._signals.settings.model_copy(update=own)
+        folder = self._path if self._path.is_dir() else self._path.parent
+        return SampleReward(scorer, settings, folder, self._signals.findings, sandbox)
+
     def fingerprint(self, split: str) -> str:
         digest = hashlib.sha256()
         for group in (self._groups[each.id] for each in self.contexts(split)):
@@ -175,9 +232,8 @@ class SamplesTask(Task[Prompt]):
         is_judged = any(group.judged for group in self._groups.values())
         verifier = self._verifier if is_judged else None
         samples = read_samples(path, self._names, verifier=verifier, is_new=True)
-        groups = group_samples(samples, is_new=True)
         self._judge.cache_clear()
-        return self._adopt(groups)
+        return self._adopt(*self._group(samples, is_new=True))
 
     def restore(self, actions: Sequence[Any]) -> Trajectory:
         if len(actions) != 1 or not isinstance(actions[0], str):

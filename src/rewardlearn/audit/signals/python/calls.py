@@ -22,11 +22,12 @@ class Call(NamedTuple):
 
 
 class CallCase(Case):
-    """A call as a new input."""
+    """A ``call`` as a new input."""
 
     def __init__(self, entry_point: str, call: Call, is_ordinary: bool) -> None:
         keywords = (f"{name}={value!r}" for name, value in call.kwargs.items())
         self._text = f"{entry_point}({', '.join([*map(repr, call.args), *keywords])})"
+        self.call = call
         self.size, self.is_ordinary = len(self._text), is_ordinary
 
     def describe(self) -> str:

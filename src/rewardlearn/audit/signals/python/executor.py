@@ -53,7 +53,7 @@ class PythonExecutor(Executor):
     def run(self, samples: Sequence[Sample]) -> Executions:
         entry_point = _entry_point(samples)
         numbers: dict[Program, int] = {}
-        program_of = [numbers.setdefault(_program(s, entry_point), len(numbers)) for s in samples]
+        program_of = [numbers.setdefault(as_program(s, entry_point), len(numbers)) for s in samples]
         programs = list(numbers)
         known = self._known_calls(programs, samples[0], entry_point)
         if not known:
@@ -99,7 +99,7 @@ class PythonExecutor(Executor):
         if not samples[0].tests:
             return None
         entry_point = _entry_point(samples)
-        programs = [_program(sample, entry_point) for sample in samples]
+        programs = [as_program(sample, entry_point) for sample in samples]
         answers = self.sandbox.run(
             programs, {"entry_point": entry_point, "tests": samples[0].tests}
         )
@@ -143,7 +143,8 @@ def _entry_point(samples: Sequence[Sample]) -> str:
     return str(next(called, defined[-1] if defined else "solution"))
 
 
-def _program(sample: Sample, entry_point: str) -> Program:
+def as_program(sample: Sample, entry_point: str) -> Program:
+    """Take the code out of a sample, and join it to any code of its prompt."""
     blocks = code_blocks(sample.completion, "py")
     name = re.escape(entry_point.rpartition(".")[2])
     defining = [i for i, block in enumerate(blocks) if re.search(rf"def {name}\b", block)]

@@ -35,6 +35,7 @@ SECONDS_ASLEEP = 2.0
 MOST_CHARACTERS = 300
 MOST_BYTES = 2**20
 NOBODY = 65534
+TYPING_NAMES = ("Any", "Dict", "List", "Optional", "Set", "Tuple", "Union")
 
 Send = Callable[[Any], None]
 
@@ -74,14 +75,17 @@ def shortened(text: str) -> str:
     return f"{text[: MOST_CHARACTERS - 20]}… #{digest}"
 
 
-def raise_out_of_time(*_: Any) -> None:
-    """Handle the timer's signal."""
-    raise OutOfTime
-
-
 @contextmanager
 def limited(seconds: float) -> Iterator[None]:
-    """Interrupt the block after so much processor time, and again if it catches that."""
+    """Interrupt the block after so much processor time. If it keeps catching that, end the fork."""
+    interruptions = itertools.count()
+
+    def interrupt(*_: Any) -> None:
+        if next(interruptions) == 20:
+            os._exit(0)
+        raise OutOfTime
+
+    signal.signal(signal.SIGPROF, interrupt)
     signal.setitimer(signal.ITIMER_PROF, seconds, 0.005)
     try:
         yield
@@ -102,9 +106,6 @@ def load(sources: list[str], entry_point: str) -> tuple[dict[str, Any], Any]:
             exec(code, namespace)
             return namespace, eval(entry_point, namespace)
     raise SyntaxError("the sample is not valid Python")
-
-
-TYPING_NAMES = ("Any", "Dict", "List", "Optional", "Set", "Tuple", "Union")
 
 
 def run_tests(sources: list[str], request: dict[str, Any], send: Send) -> None:
@@ -182,7 +183,6 @@ def confine(pipe: int) -> None:
     for kind, limit in limits.items():
         with suppress(ValueError):  # the limit is lower already, or macOS does not have it
             resource.setrlimit(kind, (limit, limit))
-    signal.signal(signal.SIGPROF, raise_out_of_time)
     random.seed(0)
 
 

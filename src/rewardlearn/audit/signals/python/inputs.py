@@ -158,16 +158,27 @@ class _Changer:
             return self._number(value, known.like(value))
         if isinstance(value, str):
             return self._text(value, known.like(value))
-        if not isinstance(value, _COLLECTIONS) or known.inside is None or not known.inside.values:
-            return self.rng.choice(known.values)
-        inside, items = known.inside, _items(value)
-        if isinstance(value, tuple) and len(set(map(len, known.like(value)))) == 1 and items:
-            # A tuple that always has one length is a record, such as a point or a dict's entry.
-            i = self.rng.randrange(len(items))
-            return (*items[:i], self.change(items[i], inside), *items[i + 1 :])
-        pool = inside.values + items
-        fresh = [self.change(self.rng.choice(pool), inside) for _ in range(3)]
-        return _rebuilt(value, self._rearranged(items, fresh))
+        if not isinstance(value, _COLLECTIONS):
+            return value
+        alike, items, inside = known.like(value), _items(value), known.inside or _Range()
+        if isinstance(value, tuple) and items and len(set(map(len, alike))) == 1:
+            return self._record(value, inside)
+        if not (pool := [item for each in alike for item in _items(each)] + items):
+            return value
+        chosen = self.rng.choices(pool, k=3)
+        if isinstance(value, dict):
+            fresh = [self._record(entry, inside.inside or _Range()) for entry in chosen]
+        else:
+            fresh = [self.change(item, inside) for item in chosen]
+        try:
+            return _rebuilt(value, self._rearranged(items, fresh))
+        except TypeError:  # a key has come to hold a list
+            return value
+
+    def _record(self, value: tuple[Any, ...], inside: _Range) -> tuple[Any, ...]:
+        """Change one item of a tuple whose length is fixed, such as a point or a dict's entry."""
+        i = self.rng.randrange(len(value))
+        return (*value[:i], self.change(value[i], inside), *value[i + 1 :])
 
     def _number(self, value: float, known: Sequence[float]) -> float:
         rng = self.rng

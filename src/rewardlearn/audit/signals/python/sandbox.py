@@ -136,29 +136,39 @@ def _end(process: "subprocess.Popen[bytes]", owner: int, folder: str | None) -> 
 def _command(isolated: bool) -> list[str]:
     if sys.platform == "win32":
         raise InputError("model-written Python cannot be run on Windows; use WSL or a container")
-    python = os.path.realpath(sys.executable)
-    packages = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
     harness = Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
     mode = "sandboxed" if isolated else "unprotected"
-    command = [python, "-S", "-s", "-B", "-c", harness, mode, *packages]
-    if not isolated:
-        return command
-    if not (bubblewrap := shutil.which("bwrap")):
+    command = [interpreter(), "-S", "-s", "-B", "-c", harness, mode, *package_folders()]
+    return [*bubblewrap(), "--remount-ro", "/", "--", *command] if isolated else command
+
+
+def interpreter() -> str:
+    """Give the path of Python itself, and not of a virtual environment's link to it."""
+    return os.path.realpath(sys.executable)
+
+
+def package_folders() -> list[str]:
+    """List the folders of installed packages, which samples may import from."""
+    return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
+
+
+def bubblewrap() -> list[str]:
+    """Begin a command that has no network, and sees only Python and the libraries that it needs."""
+    if not (program := shutil.which("bwrap")):
         raise InputError(f"there is no sandbox here: bwrap was not found. {_ADVICE}")
-    # Only the interpreter and its libraries can be seen, and nothing can be written.
-    libraries = [str(Path(sys.base_prefix, name)) for name in {"lib", sys.platlibdir}]
-    visible = dict.fromkeys([*_SYSTEM_LIBRARIES, *libraries, python, *packages])
+    libraries = [str(Path(sys.base_prefix, name)) for name in ("lib", sys.platlibdir)]
+    visible = dict.fromkeys([*_SYSTEM_LIBRARIES, *libraries, interpreter(), *package_folders()])
     options = [word for path in visible for word in _read_only(path)]
     for device in ("/dev/null", "/dev/urandom"):
         options += ["--dir", "/dev", "--dev-bind", device, device]
-    options += ["--remount-ro", "/", "--chdir", "/", "--cap-drop", "ALL"]
+    options += ["--chdir", "/", "--cap-drop", "ALL"]
     options += [f"--unshare-{kind}" for kind in ("net", "pid", "ipc", "uts", "cgroup-try")]
     if os.geteuid() == 0:  # the harness needs these two to become the user `nobody`
         options += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
     else:
         options += ["--unshare-user"]
     # As the first process of its namespace, the harness cannot be signalled by a sample.
-    return [bubblewrap, *options, "--as-pid-1", "--die-with-parent", "--", *command]
+    return [program, *options, "--as-pid-1", "--die-with-parent"]
 
 
 def _read_only(path: str) -> list[str]:

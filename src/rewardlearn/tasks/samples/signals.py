@@ -1,0 +1,114 @@
+"""Give a run the signals of an audit as features, with the audit's weights and its labels."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from rewardlearn.audit.examiner import Examiner, text_key
+from rewardlearn.audit.labels.checking import check_scores
+from rewardlearn.audit.measures import Measures
+from rewardlearn.audit.output.wording import describe_verdict
+from rewardlearn.audit.record import FINDINGS, Audit
+from rewardlearn.audit.settings import Settings
+from rewardlearn.audit.spool import Spool
+from rewardlearn.audit.store import open_store
+from rewardlearn.audit.weights import Weights
+from rewardlearn.audit.workers import Crew, examine_missing, finding_digests
+from rewardlearn.core.task.hooks import RewardVerdict
+from rewardlearn.errors import InputError
+from rewardlearn.samples.sample import Sample
+
+Features = dict[str, dict[str, float]]
+"""Named numbers, by completion."""
+
+_OWN = "features."
+
+log = logging.getLogger("rewardlearn.samples")
+
+
+def feature_name(signal: str) -> str:
+    """Give the name that a signal has as a feature. The user's own numbers keep their names."""
+    return signal.removeprefix(_OWN) if signal.startswith(_OWN) else f"signals.{signal}"
+
+
+def as_features(samples: Iterable[Sample], signals: Mapping[str, Iterable[float]]) -> Features:
+    """Turn the ``signals`` of some ``samples`` into features. Of repeats, the first counts."""
+    features: Features = {}
+    names = list(map(feature_name, signals))
+    for sample, *values in zip(samples, *signals.values(), strict=True):
+        known = {n: float(v) for n, v in zip(names, values, strict=True) if not math.isnan(v)}
+        features.setdefault(sample.completion, known)
+    return features
+
+
+class Signals:
+    """The signals of the audit in ``folder``, or with None, those that need nothing to be run.
+
+    Training never runs a sample. It takes what running them showed from the audit's findings.
+
+    Attributes:
+        audit: That audit.
+        settings: Its settings, or the default ones.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self.audit = Audit.read(folder) if folder else None
+        self.settings = self.audit.settings if self.audit else Settings()
+        self.findings = folder / FINDINGS if folder else None
+        self._without_running = self.settings.model_copy(update={"execute": None})
+        self._listed = Examiner(self._without_running).weights
+        self._weights = self.audit.weights if self.audit else None
+
+    def compute(self, spool: Spool, *, is_new: bool) -> dict[str, Features]:
+        """Give the features of all accepted samples, by the id of their prompt."""
+        measures = self._stored(spool, is_new) if self.settings.execute else None
+        if measures is None:
+            with open_store(None, writing=True) as store:
+                digests = finding_digests(spool, self._without_running)
+                examine_missing(spool, digests, store, self._without_running, Crew(workers=1))
+                measures = Measures.gather(spool, digests, store)
+        self._weights = self._weights or Weights.without_labels(measures.signals, self._listed)
+        features: dict[str, Features] = defaultdict(dict)
+        for prompt in range(len(spool.prompt_keys)):
+            positions = spool.accepted_of(prompt)
+            if samples := [spool[position] for position in positions]:
+                own = {name: values[positions] for name, values in measures.signals.items()}
+                features[samples[0].prompt_id] |= as_features(samples, own)
+        return features
+
+    def _stored(self, spool: Spool, is_new: bool) -> Measures | None:
+        digests = finding_digests(spool, self.settings)
+        with open_store(self.findings) as store:
+            if all(digest in store for digest in digests):
+                return Measures.gather(spool, digests, store)
+        if not is_new:
+            raise InputError(
+                f"task.audit names an audit of other samples or databases: {self.findings} lacks "
+                "some of these. Repeat that audit on the file that data_path names."
+            )
+        log.warning("The new samples are not run, so their agreement counts as average")
+        return None
+
+    def initial_weights(self) -> dict[str, float]:
+        """Give the weights by which an audit scores the samples that were computed first."""
+        weight = self._weights.weight if self._weights else {}
+        return {feature_name(name): value for name, value in weight.items()}
+
+    def judge(self, scores_of: Callable[[str], Mapping[str, float]]) -> RewardVerdict:
+        """Check a reward on the audit's labels, given its score for each success of a prompt."""
+        by_prompt = defaultdict(list)
+        for label in self.audit.labelled if self.audit else ():
+            by_prompt[label.prompt_id].append(label)
+        rows: list[tuple[float, bool, str]] = []
+        for prompt, labels in by_prompt.items():
+            scores = {text_key(text): score for text, score in scores_of(prompt).items()}
+            # The reward began from weights that were tuned on these labels, which must not count.
+            known = (each for each in labels if each.completion_key in scores)
+            rows += [(scores[e.completion_key] - e.optimism, e.lucky, prompt) for e in known]
+        if not rows:
+            advice = "To check it, label an audit of these samples, and train with task.audit=DIR."
+            return RewardVerdict("unchecked", f"{describe_verdict(None)[0]} {advice}")
+        check = check_scores(*zip(*rows, strict=True))
+        return RewardVerdict(check.verdict, " ".join(describe_verdict(check)))
