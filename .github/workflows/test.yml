@@ -26,4 +26,8 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+      - name: Install the sandbox for model-written Python
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -qq -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test

@@ -1,0 +1,174 @@
+"""Measure how well an audit finds lucky samples, with no labels and with a hundred.
+
+    python benchmarks/audit_quality.py LUCKY [--splits train val]
+
+LUCKY holds a folder for each set, with ``samples.jsonl`` and ``reference/labels.jsonl``. The audit
+never sees those labels, except for the draws of the last table. To tune, pass ``--splits``, which
+leaves out every other split.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import rewardlearn
+from rewardlearn.audit.examiner import Examiner
+from rewardlearn.audit.labels.checking import auc_of, check_scores
+from rewardlearn.audit.labels.rate import estimate_rate
+from rewardlearn.audit.labels.tuning import tune
+from rewardlearn.audit.settings import Language, Settings
+from rewardlearn.audit.weights import Numbers, Weights
+
+SETS: dict[str, Language | None] = {
+    "spider": "sql",
+    "humaneval": "python",
+    "humaneval_one_test": "python",
+    "mr_ben": None,
+    "processbench": None,
+}
+DRAWS, LABELS, RESAMPLES = 200, 100, 2000
+
+
+@dataclass(frozen=True)
+class Audited:
+    """The accepted samples of one set, with their labels and what the audit made of them."""
+
+    rows: list[dict]
+    is_lucky: np.ndarray
+    prompt_of: np.ndarray
+    scores: Numbers
+    signals: dict[str, Numbers]
+    audit: rewardlearn.Audit
+
+    def mixed_prompts(self, wanted: Callable[[dict], bool] = lambda row: True) -> list[np.ndarray]:
+        """List the positions of each prompt that has both lucky and sound samples."""
+        members = defaultdict(list)
+        for position, row in enumerate(self.rows):
+            if wanted(row):
+                members[self.prompt_of[position]].append(position)
+        return [np.array(own) for own in members.values() if np.ptp(self.is_lucky[own] * 1)]
+
+    def measure(self, scores: Numbers, prompts: Sequence[np.ndarray]) -> np.ndarray:
+        """Give each prompt's AUC, and how often its best sample is lucky, with ties split."""
+        pairs = ((scores[own], self.is_lucky[own]) for own in prompts)
+        return np.array([[auc_of(s, lucky), lucky[s == s.max()].mean()] for s, lucky in pairs])
+
+
+def load(folder: Path, out: Path, splits: Sequence[str]) -> Audited:
+    """Audit a set with the default settings, and join the scores to the labels."""
+
+    def by_id(path: Path) -> dict[str, dict]:
+        return {row["id"]: row for _, row in rewardlearn.read_records(path)}
+
+    audit = rewardlearn.audit_samples(folder / "samples.jsonl", out, execute=SETS[folder.name])
+    samples, labels = by_id(folder / "samples.jsonl"), by_id(folder / "reference/labels.jsonl")
+    rows = [samples[id] | labels[id] | line for id, line in by_id(out / "scores.jsonl").items()]
+    rows = [row for row in rows if row["split"] in splits]
+    signals = {n: np.array([r["signals"][n] for r in rows], float) for n in rows[0]["signals"]}
+    prompt_of = np.unique([row["prompt"] for row in rows], return_inverse=True)[1]
+    is_lucky, scores = (np.array([row[key] for row in rows]) for key in ("lucky", "score"))
+    return Audited(rows, is_lucky, prompt_of, scores, signals, audit)
+
+
+def with_interval(values: Numbers) -> str:
+    """Write a mean over prompts, with a 90% bootstrap interval."""
+    means = np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1)
+    return "{:.3f} ({:.2f} to {:.2f})".format(values.mean(), *np.quantile(means, [0.05, 0.95]))
+
+
+def ranking_rows(name: str, data: Audited) -> Iterator[list[object]]:
+    """Compare the score with a random pick, the shortest sample and the commonest text."""
+    subsets: dict[str, Callable[[dict], bool]] = {
+        "test": lambda row: row["split"] == "test",
+        "all": lambda row: True,
+    }
+    if name == "spider":
+        subsets["all but `flight_2`"] = lambda row: "flight_2" not in row["database"]
+    if name.startswith("humaneval"):
+        subsets["all but the arguable"] = lambda row: not row["arguable"]
+    lengths = np.array([len(row["completion"]) for row in data.rows])
+    baselines = [0 * lengths, -lengths, np.nan_to_num(data.signals["votes"])]
+    for subset, wanted in subsets.items():
+        if prompts := data.mixed_prompts(wanted):
+            own = map(with_interval, data.measure(data.scores, prompts).T)
+            means = (data.measure(scores, prompts).mean(axis=0) for scores in baselines)
+            others = ("{:.2f}, {:.2f}".format(*mean) for mean in means)
+            yield [f"`{name}`", subset, len(prompts), *own, *others]
+
+
+def pooled_row(name: str, data: Audited) -> list[object]:
+    """Compare across prompts, as ``--keep`` does, and set the floor beside the true rate."""
+    kept = np.argsort(-data.scores, kind="stable")[: round(0.9 * len(data.rows))]
+    floor = data.audit.lucky_rate.at_least
+    shares = [data.is_lucky.mean(), floor, data.is_lucky[kept].mean()]
+    cells = ("" if share is None else f"{share:.3f}" for share in shares)
+    return [f"`{name}`", f"{auc_of(data.scores, data.is_lucky):.3f}", *cells]
+
+
+def label_row(name: str, data: Audited) -> list[object]:
+    """Repeat what ``--labels`` does for many random draws, and for the same draws shuffled."""
+    rng, listed, count = np.random.default_rng(0), Examiner(Settings()).weights, len(data.rows)
+    start, prompts = Weights.without_labels(data.signals, listed), data.mixed_prompts()
+    outcomes = []
+    for _ in range(DRAWS):
+        drawn, verdicts = np.sort(rng.choice(count, LABELS, replace=False)), []
+        for labels in (rng.permutation(data.is_lucky[drawn]), data.is_lucky[drawn]):
+            by_position = dict(zip(drawn.tolist(), labels.tolist(), strict=True))
+            tuned = tune(start, data.signals, listed, by_position, data.prompt_of)
+            check = check_scores(tuned.held_out_scores, labels, data.prompt_of[drawn].tolist())
+            verdicts.append(check.verdict == "helps")
+        rate, scores = (
+            estimate_rate(check.lucky, LABELS, count),
+            tuned.weights.score(data.signals, count),
+        )
+        covers = rate.low <= data.is_lucky.mean() <= rate.high
+        within = data.measure(scores, prompts)[:, 0].mean()
+        outcomes.append([covers, within, auc_of(scores, data.is_lucky), *verdicts[::-1]])
+    covered, within, pooled, helps, false_alarms = np.mean(outcomes, axis=0)
+    change = within - data.measure(data.scores, prompts)[:, 0].mean()
+    return [
+        f"`{name}`",
+        f"{covered:.3f}",
+        f"{change:+.3f}",
+        *(f"{x:.3f}" for x in (pooled, helps, false_alarms)),
+    ]
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a table in Markdown."""
+    for row in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(map(str, row))} |")
+    print(flush=True)
+
+
+def main() -> None:
+    """Print the three tables of docs/audit-results.md."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("lucky", type=Path)
+    parser.add_argument("--splits", nargs="+", default=["train", "val", "test"])
+    parser.add_argument("--out", type=Path, default=Path("runs/audits"))
+    options = parser.parse_args()
+    sets = {name: load(options.lucky / name, options.out / name, options.splits) for name in SETS}
+    header = [
+        "Set",
+        "Splits",
+        "Mixed prompts",
+        "AUC",
+        "Best is lucky",
+        "Random",
+        "Shortest",
+        "Vote",
+    ]
+    print_table(header, [row for each in sets.items() for row in ranking_rows(*each)])
+    header = ["Set", "AUC across prompts", "Lucky", "`at_least`", "Lucky after `--keep 0.9`"]
+    print_table(header, [pooled_row(*each) for each in sets.items()])
+    header = ["Set", "Interval covers", "Change in AUC", "AUC across prompts", "`helps`"]
+    print_table([*header, "`helps` when shuffled"], [label_row(*each) for each in sets.items()])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,174 @@
+import random
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rewardlearn import InputError
+from rewardlearn.audit.signals.sql import engine
+from rewardlearn.audit.signals.sql.case import DatabaseCase
+from rewardlearn.audit.signals.sql.constants import compared_values
+from rewardlearn.audit.signals.sql.databases import Blueprint
+from rewardlearn.audit.signals.sql.executor import SQLExecutor
+from rewardlearn.audit.signals.sql.queries import query_of
+from rewardlearn.audit.signals.sql.schema import Place, read_schema
+from tests.audit.helpers import SHOP, samples_of
+
+AWKWARD = '''
+CREATE TABLE "a ""b""" ("key; --" TEXT PRIMARY KEY, code INT UNIQUE, data BLOB, size REAL);
+CREATE TABLE person (id INTEGER PRIMARY KEY, boss INT REFERENCES person, own REFERENCES "a ""b""");
+CREATE TABLE passport (holder INT PRIMARY KEY REFERENCES PERSON(ID), lost REFERENCES gone(id));
+CREATE TABLE friend (a INT REFERENCES person, b INT REFERENCES person, PRIMARY KEY (a, b));
+CREATE VIEW bosses AS SELECT boss FROM person;
+INSERT INTO "a ""b""" VALUES ('it''s', 1, x'00ff', 9e999), ('b', 2, NULL, 0.5);
+'''
+JOINED = "FROM customer {} JOIN sale ON customer.id = customer_id"
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sql") / "what? #1.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(AWKWARD)
+    return str(path)
+
+
+def differ(first, second):
+    codes = SQLExecutor().run(samples_of([first, second], database=SHOP)).codes
+    assert (codes != -1).all()
+    return bool(((codes[0] != codes[1]) & (codes >= 0).all(axis=0)).any())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            "SELECT name FROM product WHERE price > 977",
+            "SELECT name FROM product WHERE price >= 977",
+        ),
+        (
+            'SELECT age FROM customer WHERE city = "Ely"',
+            "SELECT age FROM customer WHERE city = 'ely'",
+        ),
+        ("SELECT count(city) FROM customer", "SELECT count(DISTINCT city) FROM customer"),
+        ("SELECT name FROM customer", f"SELECT name {JOINED.format('')}"),
+        ("SELECT name FROM customer ORDER BY age", "SELECT name FROM customer ORDER BY age DESC"),
+    ],
+)
+def test_queries_that_mean_different_things_differ(first, second):
+    assert differ(first, second)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("SELECT name, age FROM customer", "```sql\nselect AGE, name from customer;\n```"),
+        ("SELECT count(*) FROM sale", f"SELECT count(*) {JOINED.format('')}"),
+        ("SELECT max(age) FROM customer", "SELECT age FROM customer ORDER BY age DESC LIMIT 1"),
+        (
+            "SELECT name FROM customer ORDER BY age DESC LIMIT 1",
+            "SELECT name FROM customer WHERE age = (SELECT max(age) FROM customer)",
+        ),
+        (
+            f"SELECT name, count(sale.id) {JOINED.format('LEFT')} GROUP BY name",
+            f"SELECT name, count(*) {JOINED.format('')} GROUP BY customer.id",
+        ),
+    ],
+)
+def test_queries_that_differ_only_in_style_or_in_ties_agree(first, second):
+    assert not differ(first, second)
+
+
+def test_a_query_can_neither_change_nor_reach_anything_nor_run_for_long(monkeypatch):
+    monkeypatch.setattr(engine, "MOST_SECONDS", 0.02)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
+    harmful = [
+        "DELETE FROM customer",
+        "DROP TABLE customer",
+        "INSERT INTO customer (id) VALUES (99) RETURNING id",
+        "SELECT 1; DELETE FROM customer",
+        "ATTACH 'made.db' AS other",
+        "VACUUM INTO 'copied.db'",
+        "PRAGMA writable_schema = ON",
+        "SELECT load_extension('missing')",
+        "SELECT length(zeroblob(1000000000))",
+        endless.format("count(*)"),
+        endless.format("i"),
+        endless.format("randomblob(90000)"),
+        "SELECT '\0'",
+        "",
+    ]
+    before, sound = Path(SHOP).read_bytes(), "SELECT count(*) FROM customer"
+    alone = SQLExecutor().run(samples_of([sound], database=SHOP))
+    among = SQLExecutor().run(samples_of([*harmful, sound], database=SHOP))
+    assert (among.codes[list(among.program_of[:-1])] == -1).all()
+    assert among.outputs[among.program_of[-1]] == alone.outputs[0]
+    assert Path(SHOP).read_bytes() == before
+    assert not list(Path().iterdir())
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(seed=st.integers(0, 10**6), rows=st.integers(1, 25))
+def test_every_random_database_is_one_that_the_real_schema_accepts(awkward, seed, rows):
+    schema = read_schema(awkward)
+    read = [
+        Place(name, column) for name, table in schema.tables.items() for column in table.columns
+    ]
+    blueprint = Blueprint(schema, read, {"boss": [7, 8], "code": [1, 1, 2]})
+    database = blueprint.draw(rows, random.Random(seed))
+    for each in [database, *blueprint.smaller(database, 4)][:3]:
+        setup = DatabaseCase(blueprint, each).test_for([])["setup"]
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.executescript(AWKWARD.partition("INSERT")[0])
+            connection.executescript("".join(setup.partition("INSERT")[1:]))
+            broken = connection.execute("PRAGMA foreign_key_check").fetchall()
+            assert {parent for _, _, parent, _ in broken} <= {"gone"}
+            assert connection.execute("SELECT count(*) FROM bosses").fetchone() == (
+                len(each["person"]),
+            )
+
+
+def test_views_and_awkward_names_can_be_queried(awkward):
+    queries = ["SELECT boss FROM bosses", 'SELECT "key; --", data, size FROM "a ""b"""']
+    assert (SQLExecutor().run(samples_of(queries, database=awkward)).codes >= 0).all()
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["1", "2.50", "1E3", ".5", "'It''s -- A'", "x'41'", "NULL", '"Text"']),
+    lambda inner: st.tuples(
+        inner,
+        st.sampled_from(["<=", "<>", "!=", "==", "||", "<<", "- -", "/*;*/+", "-- no\n*", " IS "]),
+        inner,
+    ).map(lambda parts: "({}{}{})".format(*parts)),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(EXPRESSIONS)
+def test_rewriting_a_query_never_changes_its_result(expression):
+    query = f"SELECT {expression};"
+    with closing(sqlite3.connect(":memory:")) as connection:
+        rewritten = connection.execute(query_of(query)).fetchall()
+        assert rewritten == connection.execute(query).fetchall()
+
+
+def test_constants_come_from_every_kind_of_comparison():
+    query = "SELECT 1 FROM t WHERE a BETWEEN -2 AND 9 AND b IN ('x', \"y\") AND c LIKE '%z%'"
+    values = compared_values([query, "SELECT FROM WHERE d = 1 ("], {"a", "b", "c", "d"})
+    assert {name: set(own) for name, own in values.items()} == {
+        "a": {-3, -2, -1, 8, 9, 10},
+        "b": {"x", "y"},
+        "c": {"z", "z two", "one z", "xzx"},
+    }
+
+
+@pytest.mark.parametrize(("content", "message"), [(None, "is not a file"), ("text" * 99, "SQLite")])
+def test_a_database_that_cannot_be_read_is_named(content, message):
+    if content:
+        Path("shop.db").write_text(content)
+    with pytest.raises(InputError, match=message):
+        SQLExecutor().check(samples_of(["SELECT 1"], database="shop.db")[0])
