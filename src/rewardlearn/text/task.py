@@ -14,7 +14,7 @@ from rewardlearn.errors import InputError, RewardLearnError
 from rewardlearn.text.context import TextContext
 from rewardlearn.text.policy.reading import vocabulary_of
 from rewardlearn.text.rules import ActionRules
-from rewardlearn.text.search.near_misses import near_misses
+from rewardlearn.text.search.edits import near_misses
 from rewardlearn.text.search.search import Search
 
 MAX_CHARACTERS = 20_000

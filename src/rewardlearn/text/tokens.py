@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Japanese and Chinese are written without spaces, so each of their characters is a token."""
@@ -29,10 +30,16 @@ def tokenize(text: str) -> list[str]:
         >>> tokenize("Add $1,200.50, then (turn_left) * 3.0")
         ['add', '$', '1200.5', 'then', 'turn', 'left', '*', '3']
     """
-    return [
+    return [token for piece in text.split() for token in _tokens_of(piece)]
+
+
+@lru_cache(maxsize=100_000)
+def _tokens_of(piece: str) -> tuple[str, ...]:
+    """Split text that has no spaces. A search describes the same few actions over and over."""
+    return tuple(
         _respell(match[0]) if match["number"] else match[0]
-        for match in _TOKEN.finditer(unicodedata.normalize("NFC", text).lower())
-    ]
+        for match in _TOKEN.finditer(unicodedata.normalize("NFC", piece).lower())
+    )
 
 
 def _respell(number: str) -> str:

@@ -24,6 +24,8 @@ class Ledger:
         misses: How many calls have been made since the last batch that held a success.
         is_exhausted: Whether every allowed trajectory has been tried.
         trust: From 0 to 1, how sure the reward is that the context has a purposeful success.
+        best: The position of the success that the reward scores best, or -1.
+        settled: A success that the reward has preferred to all of its edits, if there is one.
     """
 
     def __init__(self, context: TextContext, menu: Menu, verify: Verifier) -> None:
@@ -31,7 +33,8 @@ class Ledger:
         self.successes: list[Path] = []
         self.failures: deque[Path] = deque(maxlen=KEPT_FAILURES)
         self.calls = self.misses = 0
-        self.is_exhausted, self.trust = False, 0.0
+        self.is_exhausted, self.trust, self.best = False, 0.0, -1
+        self.settled: Path | None = None
         self._tried: set[int] = set()  # hashes take half the memory of paths
 
     def try_paths(self, paths: Iterable[Path]) -> bool:

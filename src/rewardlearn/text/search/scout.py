@@ -3,9 +3,11 @@
 import math
 import random
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
@@ -14,10 +16,12 @@ from rewardlearn.core.groups import Groups
 from rewardlearn.core.policy import predicting
 from rewardlearn.core.seeding import derive_seed, seeded
 from rewardlearn.core.task import Trajectory
+from rewardlearn.progress import track
 from rewardlearn.text.alignment.features import AlignmentFeatures
 from rewardlearn.text.context import TextContext
 from rewardlearn.text.policy.policy import TextPolicy
 from rewardlearn.text.rules import ActionRules, Path
+from rewardlearn.text.search.edits import neighbours
 from rewardlearn.text.search.ledger import Ledger
 
 ALIGNMENT_STEPS = 120
@@ -25,13 +29,30 @@ POLICY_STEPS = 100
 BATCH_SIZE = 32
 LEARNING_RATE = 0.01
 SHORTLIST = 8
-"""The scout trains on this many of a context's successes: those that the reward scores best."""
+"""The scout trains on this many of a context's trajectories: those that the reward scores best."""
+
+SUCCESS_BONUS = 2.0
+GUESS_WEIGHT = 0.2
+"""How much a context counts in the scout's training if none of its successes is trusted."""
+
+POLISH_STEPS, POLISH_EDITS, POLISH_CALLS = 6, 200, 4
+"""Each step of polishing scores this many edits, and has the best few of them verified."""
 
 TEMPERATURE = 1.5
 """The scout is trained on few contexts and is too sure of itself, so its choices are flattened."""
 
 CELLS_AT_ONCE = 400_000
 """Bounds memory: the prefixes that are decoded together, times their words and actions."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A context's best trajectories, their scores, and how often the scout trains on them."""
+
+    context: TextContext
+    paths: list[Path]
+    scores: NDArray[np.float32]
+    weight: float
 
 
 class Scout:
@@ -47,7 +68,7 @@ class Scout:
             self._policy = TextPolicy(vocabulary, rules)
         self._optimizer = torch.optim.AdamW(self._policy.parameters(), LEARNING_RATE, fused=True)
         self._reward = AlignmentFeatures(steps=ALIGNMENT_STEPS, lr=0.15)
-        self._reward.descriptions = descriptions
+        self._reward.descriptions, self._has_learned = descriptions, False
 
     def propose(self, ledgers: Sequence[Ledger], width: int, seed: int) -> Iterable[list[Path]]:
         """Yield ``width`` distinct paths for each context, or all that it has if they are fewer."""
@@ -60,44 +81,70 @@ class Scout:
                 decoded = self._policy.decode(contexts, StochasticBeam(width, generator))
             yield from ([path for path, _ in own] for own in decoded)
 
-    def learn(self, ledgers: Sequence[Ledger], seed: int) -> None:
-        """Refit the reward to all that has been found, and train the policy on what it trusts."""
+    def learn(self, ledgers: Sequence[Ledger], calls: int, seed: int) -> None:
+        """Refit the reward to all that has been found, and train the policy on what it favours.
+
+        In between, each context is polished, with at most so many verifier ``calls``.
+        """
         solved = [each for each in ledgers if each.successes]
         if not solved:
             return
         failures = {each.context.id: _trajectories(each, each.failures) for each in solved}
         examples = [(each.context, _trajectories(each, each.successes)) for each in solved]
         self._reward.fit_with_failures(examples, lambda context, *_: failures[context.id], seed)
-        lessons, rng = [(each, *self.judge(each)) for each in solved], random.Random(seed)
-        trusts = [each.trust + 0.01 for each in solved]
+        self._has_learned, rng = True, random.Random(seed)
+        tried = [each for each in ledgers if each.calls]
+        lessons = [self.polish(each, calls, rng) for each in track(tried, "polish", len(tried))]
+        weights = [each.weight for each in lessons]
         with seeded(seed), torch.enable_grad():
             for _ in range(POLICY_STEPS):
-                batch = rng.choices(lessons, trusts, k=min(BATCH_SIZE, len(lessons)))
-                self._step(
-                    [each.context for each, _, _ in batch],
-                    [paths for _, paths, _ in batch],
-                    np.concatenate([scores for _, _, scores in batch]),
-                )
+                self._step(rng.choices(lessons, weights, k=min(BATCH_SIZE, len(lessons))))
 
-    def judge(self, ledger: Ledger) -> tuple[list[Path], np.ndarray]:
-        """Set the ledger's trust, and return its best successes with their scores.
+    def polish(self, ledger: Ledger, calls: int, rng: random.Random) -> Lesson:
+        """Edit a context's best trajectory while the reward rises, and verify the best edits.
 
-        If a failure explains the context better than any success does, those are probably lucky.
+        The reward learns what words mean from fewer contexts than the policy does, so it can lead
+        from a lucky success, or from a failure, to the trajectory that was meant.
         """
-        tried = _trajectories(ledger, [*ledger.successes, *ledger.failures])
-        scores = self._reward(ledger.context, tried)[:, 0]
-        own = scores[: len(ledger.successes)]
-        ledger.trust = math.exp(own.max() - scores.max())
-        best = np.argsort(-own, kind="stable")[:SHORTLIST]
-        return [ledger.successes[i] for i in best], own[best]
+        lesson = self.judge(ledger)
+        path, rules = lesson.paths[0], self._policy.rules
+        if ledger.is_exhausted or not self._has_learned or path == ledger.settled:
+            return lesson
+        for _ in range(min(POLISH_STEPS, calls // POLISH_CALLS)):
+            edits = [path, *neighbours(rules, ledger.context, path, POLISH_EDITS, rng)]
+            scores = self._reward(ledger.context, _trajectories(ledger, edits))[:, 0]
+            best = [edits[i] for i in np.argsort(-scores, kind="stable")[:POLISH_CALLS]]
+            ledger.try_paths(best)
+            if best[0] == path:
+                ledger.settled = path if path in ledger.successes else None
+                break
+            path = best[0]
+        return self.judge(ledger)
 
-    def _step(
-        self, contexts: Sequence[TextContext], paths: Sequence[Sequence[Path]], scores: np.ndarray
-    ) -> None:
+    def judge(self, ledger: Ledger) -> Lesson:
+        """Set the ledger's trust, and return the trajectories that best explain its context.
+
+        If a failure explains the context better than any success does, those are probably lucky,
+        and the failure is probably nearer to what was meant. So failures can be lessons too, which
+        leads the scout on to the contexts that it cannot yet solve.
+        """
+        paths, count = [*ledger.successes, *ledger.failures], len(ledger.successes)
+        scores = self._reward(ledger.context, _trajectories(ledger, paths))[:, 0]
+        ledger.trust = math.exp(scores[:count].max(initial=-math.inf) - scores.max())
+        ledger.best = int(scores[:count].argmax()) if count else -1
+        scores[:count] += SUCCESS_BONUS
+        best = np.argsort(-scores, kind="stable")[:SHORTLIST]
+        weight = GUESS_WEIGHT + ledger.trust
+        return Lesson(ledger.context, [paths[i] for i in best], scores[best], weight)
+
+    def _step(self, batch: Sequence[Lesson]) -> None:
+        """Take a step of maximum marginal likelihood, under the reward's posterior."""
+        contexts, paths = [each.context for each in batch], [each.paths for each in batch]
         log_prob = self._policy(self._policy.collate_paths(contexts, paths)).log_prob
+        score = torch.from_numpy(np.concatenate([each.scores for each in batch]))
         groups = Groups.from_sizes([len(each) for each in paths])
-        everything = torch.ones_like(log_prob, dtype=torch.bool)
-        (-groups.logsumexp(log_prob + torch.from_numpy(scores), everything).mean()).backward()
+        everything = torch.ones_like(score, dtype=torch.bool)
+        (-groups.logsumexp(log_prob + score, everything).mean()).backward()
         clip_grad_norm_(self._policy.parameters(), 1.0)
         self._optimizer.step()
         self._optimizer.zero_grad()

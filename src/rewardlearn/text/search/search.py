@@ -1,6 +1,7 @@
 """Find successes: by trying everything where that is cheap, and otherwise by a guided search."""
 
 import logging
+import random
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -20,6 +21,9 @@ SMALL_SPACE = 2000
 
 ROUNDS = 10
 MIN_ROUNDS = 3
+SETTLED_SHARE, OPEN_SHARE = 0.05, 0.2
+"""The search ends once a round betters so few of the contexts, and so few are left unsolved."""
+
 FIRST_WIDTH, PROBE_WIDTH = 128, 16
 """How many trajectories every context is given in the first round, and in each later one."""
 
@@ -96,11 +100,10 @@ class Search:
     def _search_in_rounds(self, ledgers: Sequence[Ledger]) -> None:
         optimist = Optimist(ledgers)
         for number in range(ROUNDS):
-            left = self._share * len(ledgers) - sum(each.calls for each in ledgers)
-            trusted = sum(map(is_solved, ledgers))
+            known, left = [len(each.successes) for each in ledgers], self._left(ledgers)
             width = PROBE_WIDTH if number else FIRST_WIDTH
             self._round(ledgers, optimist, width, left // (ROUNDS - number), number)
-            self._learn(ledgers)
+            self._learn(ledgers, self._left(ledgers) // (ROUNDS - number) // len(ledgers))
             optimist.discount()
             log.info(
                 "Search round %d: a success for %s of %s training contexts in %s verifier calls",
@@ -109,20 +112,26 @@ class Search:
                 f"{len(ledgers):,}",
                 f"{sum(each.calls for each in ledgers):,}",
             )
-            # Near the end, a further round would cost as much as any other, and add little.
-            solved = sum(map(is_solved, ledgers))
-            is_done = solved >= 0.8 * len(ledgers) and solved - trusted <= 0.02 * len(ledgers)
-            if number + 1 >= MIN_ROUNDS and (is_done or not optimist.ranking()):
+            improved = sum(each.best >= count for each, count in zip(ledgers, known, strict=True))
+            is_settled = improved <= SETTLED_SHARE * len(ledgers)
+            unsolved = len(optimist.ranking())
+            if number + 1 >= MIN_ROUNDS and is_settled and unsolved <= OPEN_SHARE * len(ledgers):
                 break
 
     def _search_once(self, ledgers: Sequence[Ledger]) -> None:
         if not self._rounds_learned:
-            self._learn([self._ledgers[_key(each)] for each in self._train])
-        left = self._share * len(ledgers) - sum(each.calls for each in ledgers)
-        self._round(ledgers, Optimist(ledgers), PROBE_WIDTH, left, ROUNDS)
+            self._learn([self._ledgers[_key(each)] for each in self._train], calls=0)
+        self._round(ledgers, Optimist(ledgers), PROBE_WIDTH, self._left(ledgers) // 2, ROUNDS)
+        calls, rng = self._left(ledgers) // len(ledgers), random.Random(0)
+        for ledger in ledgers:
+            if ledger.calls:
+                self._scout.polish(ledger, calls, rng)
 
-    def _learn(self, ledgers: Sequence[Ledger]) -> None:
-        self._scout.learn(ledgers, derive_seed("learn", self._rounds_learned))
+    def _left(self, ledgers: Sequence[Ledger]) -> int:
+        return self._share * len(ledgers) - sum(each.calls for each in ledgers)
+
+    def _learn(self, ledgers: Sequence[Ledger], calls: int) -> None:
+        self._scout.learn(ledgers, calls, derive_seed("learn", self._rounds_learned))
         self._rounds_learned += 1
 
     def _round(

@@ -1,7 +1,8 @@
-"""Make failures that resemble a context's successes, for a reward to be fitted against."""
+"""Edit trajectories: to make failures for a reward's fit, and to look for better successes."""
 
 import random
 from collections.abc import Sequence
+from itertools import islice
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.text.context import TextContext
@@ -41,6 +42,22 @@ def near_misses(
                 if len(failures) == count:
                     break
     return failures
+
+
+def neighbours(
+    rules: ActionRules, context: TextContext, path: Path, most: int, rng: random.Random
+) -> list[Path]:
+    """List up to ``most`` allowed paths that differ by one changed, new, lost or moved action."""
+    actions: Sequence[int] = range(len(rules.menu(context)))
+    actions = actions if len(actions) <= most else rng.sample(actions, most)
+    found: list[Path] = []
+    for at in range(len(path) + 1):
+        head, tail = path[:at], path[at:]
+        found += [(*head, action, *rest) for action in actions for rest in (tail, tail[1:])]
+        found += [head + tail[1:], head + tail[1::-1] + tail[2:]]
+    found = [each for each in dict.fromkeys(found) if each != path]
+    rng.shuffle(found)
+    return list(islice((each for each in found if rules.allows(context, each)), most))
 
 
 def _edited(path: Path, actions: int, rng: random.Random) -> Path:
