@@ -4,8 +4,6 @@ import functools
 import random
 
 import rewardlearn
-from rewardlearn.text.context import TextContext
-from rewardlearn.text.task import TextTask
 
 MOVES = {"up": lambda x: x + 1, "down": lambda x: x - 1, "double": lambda x: 2 * x}
 PHRASES = {
@@ -30,7 +28,7 @@ def position(moves):
     return x
 
 
-class Dial(TextTask):
+class Dial(rewardlearn.TextTask):
     """One trajectory in seven ends in the right place, so nearly every success is lucky."""
 
     actions = tuple(MOVES)
@@ -39,7 +37,9 @@ class Dial(TextTask):
     def contexts(self, split):
         rng, count = random.Random(split), {"train": 300, "val": 100, "test": 300}[split]
         return [
-            TextContext(id, ", then ".join(rng.choice(PHRASES[move]) for move in intended(id)))
+            rewardlearn.TextContext(
+                id, ", then ".join(rng.choice(PHRASES[move]) for move in intended(id))
+            )
             for id in (f"{split}-{i}" for i in range(count))
         ]
 

@@ -4,8 +4,6 @@ import functools
 import random
 
 import rewardlearn
-from rewardlearn.text.context import TextContext
-from rewardlearn.text.task import TextTask
 
 PHRASES = {
     "step": ["go ahead", "move forward", "advance"],
@@ -46,7 +44,7 @@ def mission(id):
     return text, program, final_state(program)
 
 
-class Robot(TextTask):
+class Robot(rewardlearn.TextTask):
     """A random program rarely succeeds, and many orders of the same actions end alike."""
 
     actions = tuple(PHRASES)
@@ -54,7 +52,7 @@ class Robot(TextTask):
 
     def contexts(self, split):
         ids = [f"{split}-{i}" for i in range({"train": 400, "val": 100, "test": 300}[split])]
-        return [TextContext(id, mission(id)[0]) for id in ids]
+        return [rewardlearn.TextContext(id, mission(id)[0]) for id in ids]
 
     def verify(self, context, trajectory):
         return final_state(trajectory) == mission(context.id)[2]

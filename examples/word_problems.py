@@ -5,8 +5,6 @@ import random
 import re
 
 import rewardlearn
-from rewardlearn.text.context import TextContext
-from rewardlearn.text.task import TextTask
 
 KEYS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 EVENTS = {
@@ -41,7 +39,7 @@ def make_problem(rng):
     return " ".join([opening, *story, "How many does she have now?"]), tuple(keys)
 
 
-class WordProblems(TextTask):
+class WordProblems(rewardlearn.TextTask):
     """Any keys that give the right number pass, so many successes are lucky."""
 
     max_length = 7
@@ -52,7 +50,9 @@ class WordProblems(TextTask):
             problems = {
                 f"{split}-{i}": make_problem(random.Random(f"{split}-{i}")) for i in range(count)
             }
-            self.splits[split] = [TextContext(id, text) for id, (text, _) in problems.items()]
+            self.splits[split] = [
+                rewardlearn.TextContext(id, text) for id, (text, _) in problems.items()
+            ]
             self.solutions |= {id: keys for id, (_, keys) in problems.items()}
 
     def contexts(self, split):

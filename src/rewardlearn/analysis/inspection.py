@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from rewardlearn.analysis.explaining import explain_extremes
 from rewardlearn.analysis.influence import Appraisal, Appraiser
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.evaluation import Evaluation
@@ -58,9 +59,9 @@ def rank_buffers(run: Run, buffers: Sequence[Buffer]) -> list[RankedBuffer]:
             )
             for score, appraisal, trajectory, per_token in best_first
         ]
-        ranked.append(
-            RankedBuffer(context=task.describe_context(context), trajectories=trajectories)
-        )
+        explained = explain_extremes(run, context, [row[2] for row in best_first])
+        text = task.describe_context(context)
+        ranked.append(RankedBuffer(context=text, trajectories=trajectories, explained=explained))
     return ranked
 
 

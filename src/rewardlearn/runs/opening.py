@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from rewardlearn.files.atomic import write_atomically
@@ -20,6 +20,7 @@ from rewardlearn.settings.settings import as_continued_by
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.claim import claimed
 from rewardlearn.storage.folder import RunFolder, default_run_dir
+from rewardlearn.text.task import TextTask
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +43,17 @@ def opened(config: Config, catalog: Catalog, rank_info: RankInfo) -> Iterator[Ru
             run.ranks, run.started = ranks, started - run.progress.seconds
             run.model.place(config.trainer, device)
             if not checkpoint:
-                fill_run(run)
+                with _resumable_search(run):
+                    fill_run(run)
             del checkpoint
         yield run
+
+
+def _resumable_search(run: Run) -> AbstractContextManager[None]:
+    """Let a text task's search, which precedes the first checkpoint, be continued too."""
+    if isinstance(run.task, TextTask) and run.ranks.is_first:
+        return run.task.resumable_search(run.folder.search_journal)
+    return nullcontext()
 
 
 def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:

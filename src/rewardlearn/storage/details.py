@@ -1,6 +1,8 @@
 """``details.json``: what a report shows of a run, saved so that it needs no data or model."""
 
-from itertools import accumulate
+from itertools import accumulate, groupby
+
+from pydantic import Field
 
 from rewardlearn.storage.records import Record, StoredRecord
 
@@ -34,11 +36,39 @@ class RankedTrajectory(Record):
         return self.probability if per_token is None else per_token
 
 
+class ExplainedWord(Record):
+    """A word of a context, and the position of the token that explains it, if one does."""
+
+    text: str
+    token: int | None
+
+
+class ExplainedTrajectory(Record):
+    """A success, with its tokens linked to the words of its context by the alignment model."""
+
+    text: str
+    tokens: list[str]
+    words: list[ExplainedWord]
+
+    def phrases(self) -> list[tuple[str, str | None]]:
+        """Join neighbouring words that one token explains, and give each phrase with its token."""
+        return [
+            (" ".join(word.text for word in run), None if token is None else self.tokens[token])
+            for token, run in groupby(self.words, key=lambda word: word.token)
+        ]
+
+    def idle_tokens(self) -> list[str]:
+        """List the tokens that explain no word."""
+        used = {word.token for word in self.words}
+        return [token for i, token in enumerate(self.tokens) if i not in used]
+
+
 class RankedBuffer(Record):
-    """A training context with its successes, best first."""
+    """A training context with its successes, best first, and the first and last one explained."""
 
     context: str
     trajectories: list[RankedTrajectory]
+    explained: list[ExplainedTrajectory] = Field(default_factory=list)
 
     @property
     def probability_name(self) -> str:

@@ -55,6 +55,11 @@ class RunFolder:
         return self.path / "no_success.jsonl"
 
     @property
+    def search_journal(self) -> Path:
+        """The verdicts of a text task's search; it exists only until the search has finished."""
+        return self.path / "search.journal"
+
+    @property
     def details(self) -> Path:
         """The ranked buffers and the predictions that a report shows."""
         return self.path / "details.json"

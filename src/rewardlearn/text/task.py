@@ -2,8 +2,10 @@
 
 import hashlib
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,13 +17,14 @@ from rewardlearn.text.context import TextContext
 from rewardlearn.text.policy.reading import vocabulary_of
 from rewardlearn.text.rules import ActionRules
 from rewardlearn.text.search.edits import near_misses
+from rewardlearn.text.search.journal import journal_at
 from rewardlearn.text.search.search import Search
 
 MAX_CHARACTERS = 20_000
 
 _DEFAULTS: Mapping[str, Any] = {
-    "policy": "rewardlearn.text.policy.policy:TextPolicy",
-    "features": ["rewardlearn.text.alignment.features:AlignmentFeatures"],
+    "policy": {"name": "text"},
+    "features": ["alignment"],
     "steps": 600,
     "batch_size": 32,
     "optimizer": {"lr": 0.01, "decay": 0.5, "weight_decay": 0.01, "clip_norm": 1.0},
@@ -102,12 +105,12 @@ class TextTask(Task[TextContext]):
         )
 
     def vocabulary(self) -> Sequence[str]:
-        return vocabulary_of(self._splits["train"], self.action_rules)
+        return vocabulary_of(self.__splits["train"], self.action_rules)
 
     def fingerprint(self, split: str) -> str:
         """Digest a split's ids, texts and actions."""
         digest, rules = hashlib.sha256(), self.action_rules
-        for each in self._splits[split]:
+        for each in self.__splits[split]:
             digest.update(ascii((each.id, each.text, rules.menu(each).actions)).encode())
         return digest.hexdigest()
 
@@ -122,27 +125,47 @@ class TextTask(Task[TextContext]):
 
         There may be many more than a buffer holds.
         """
-        return self._search(contexts)
+        return self.__search(contexts)
 
     def failures(
         self, context: TextContext, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory]:
         """Try random trajectories, and successes with a few actions changed."""
-        return near_misses(self.action_rules, self._verdict, context, successes, count, rng)
+        return near_misses(self.action_rules, self.__verdict, context, successes, count, rng)
+
+    @contextmanager
+    def resumable_search(self, journal: Path) -> Iterator[None]:
+        """Keep the search's verdicts in the file ``journal`` if the block is interrupted.
+
+        The next block with that file then does not call the verifier for them again.
+        """
+        with journal_at(journal, self.__verdict) as opened:
+            vars(self)["_search_journal"] = opened  # this works on a frozen dataclass too
+            try:
+                yield
+            finally:
+                del vars(self)["_search_journal"]
+
+    # The private names are mangled, since a user's task may well have a `_splits` of its own.
+
+    def __search_verdict(self, context: TextContext, trajectory: Trajectory) -> bool:
+        return bool(vars(self).get("_search_journal", self.__verdict)(context, trajectory))
 
     @cached_property
-    def _search(self) -> Search:
+    def __search(self) -> Search:
         if type(self.search_budget) is not int or self.search_budget < 1:
             raise InputError(
                 f"{type(self).__name__}.search_budget must be a whole number of verifier calls, "
                 f"at least 1, not {self.search_budget!r}"
             )
         descriptions = Descriptions(self.describe_context, self.describe)
-        train = self._splits["train"]
-        return Search(train, self.action_rules, self._verdict, descriptions, self.search_budget)
+        train = self.__splits["train"]
+        return Search(
+            train, self.action_rules, self.__search_verdict, descriptions, self.search_budget
+        )
 
     @cached_property
-    def _splits(self) -> dict[str, Sequence[TextContext]]:
+    def __splits(self) -> dict[str, Sequence[TextContext]]:
         splits = {split: _checked(self, split) for split in SPLITS}
         for split, contexts in splits.items():
             if [(c.id, c.text) for c in contexts] != [(c.id, c.text) for c in self.contexts(split)]:
@@ -152,7 +175,7 @@ class TextTask(Task[TextContext]):
                 )
         return splits
 
-    def _verdict(self, context: TextContext, trajectory: Trajectory) -> bool:
+    def __verdict(self, context: TextContext, trajectory: Trajectory) -> bool:
         """Call `verify`, and explain the mistakes that a first verifier is likely to have."""
         try:
             verdict = self.verify(context, trajectory)
@@ -190,7 +213,7 @@ def _checked(task: TextTask, split: str) -> Sequence[TextContext]:
 
 
 def _merged(under: Any, over: Any) -> Any:
-    """Merge groups of settings by key. One that names another part replaces the one before."""
+    """Lay the settings ``over`` on ``under``, merging groups by key."""
     if not (isinstance(under, Mapping) and isinstance(over, Mapping)):
         return over
     return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
