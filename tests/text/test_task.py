@@ -46,7 +46,7 @@ def test_the_reward_teaches_what_the_total_alone_does_not():
 def test_every_method_runs_from_the_command_line(method, cli, monkeypatch):
     shorten_stages(monkeypatch)
     trials = ["stages.search.trials=2", "stages.search.seeds=0"] * (method in ("borl", "random"))
-    trials += ["stages.evolve.generations=1"] * (method == "es")
+    trials += ["stages.evolve.iterations=1"] * (method == "es")
     summary = cli("train", "task=tests.text.tasks:FewCoins", f"method={method}", *trials)
     assert "gold" in summary
 

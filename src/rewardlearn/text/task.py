@@ -21,6 +21,7 @@ from rewardlearn.text.search.journal import journal_at
 from rewardlearn.text.search.search import Search
 
 MAX_CHARACTERS = 20_000
+DEFAULT_BUDGET, DEFAULT_BUDGET_PER_CONTEXT = 1_000_000, 400
 
 _DEFAULTS: Mapping[str, Any] = {
     "policy": {"name": "text"},
@@ -34,6 +35,7 @@ _DEFAULTS: Mapping[str, Any] = {
 }
 _METHOD_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "merl": {"objective": "mml"},
+    "es": {"stages": {"evolve": {"iterations": 4, "pairs": 2}}},
     "borl": {
         "objective": "mml",
         "stages": {"search": {"trials": 8, "initial": 4, "steps": 100, "metric": "log_prob"}},
@@ -53,6 +55,7 @@ class TextTask(Task[TextContext]):
             that the text mentions, even if it has never seen it.
         max_length: The most actions in a trajectory. The fewest is one.
         search_budget: The most verifier calls that the search makes for the training split.
+            By default it is a million, or 400 for each context if that is more.
 
     Example:
         >>> class Coins(TextTask):
@@ -71,7 +74,7 @@ class TextTask(Task[TextContext]):
 
     actions: Any
     max_length: int
-    search_budget: int = 1_000_000
+    search_budget: int | None = None
 
     defaults: ClassVar[Mapping[str, Any]] = _DEFAULTS
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = _METHOD_DEFAULTS
@@ -117,9 +120,6 @@ class TextTask(Task[TextContext]):
     def describe_context(self, context: TextContext) -> str:
         return context.text
 
-    def describe(self, context: TextContext, trajectory: Trajectory) -> str:
-        return " ".join(map(str, trajectory))
-
     def search(self, contexts: Sequence[TextContext]) -> Sequence[Sequence[Trajectory]]:
         """Return every success that the general search finds, shortest first.
 
@@ -131,7 +131,8 @@ class TextTask(Task[TextContext]):
         self, context: TextContext, successes: Sequence[Trajectory], count: int, rng: random.Random
     ) -> Sequence[Trajectory]:
         """Try random trajectories, and successes with a few actions changed."""
-        return near_misses(self.action_rules, self.__verdict, context, successes, count, rng)
+        verify = self.__search.verifier_for(context)
+        return near_misses(self.action_rules, verify, context, successes, count, rng)
 
     @contextmanager
     def resumable_search(self, journal: Path) -> Iterator[None]:
@@ -153,16 +154,16 @@ class TextTask(Task[TextContext]):
 
     @cached_property
     def __search(self) -> Search:
-        if type(self.search_budget) is not int or self.search_budget < 1:
+        train, budget = self.__splits["train"], self.search_budget
+        if budget is None:
+            budget = max(DEFAULT_BUDGET, DEFAULT_BUDGET_PER_CONTEXT * len(train))
+        if type(budget) is not int or budget < 1:
             raise InputError(
                 f"{type(self).__name__}.search_budget must be a whole number of verifier calls, "
-                f"at least 1, not {self.search_budget!r}"
+                f"at least 1, not {budget!r}"
             )
         descriptions = Descriptions(self.describe_context, self.describe)
-        train = self.__splits["train"]
-        return Search(
-            train, self.action_rules, self.__search_verdict, descriptions, self.search_budget
-        )
+        return Search(train, self.action_rules, self.__search_verdict, descriptions, budget)
 
     @cached_property
     def __splits(self) -> dict[str, Sequence[TextContext]]:

@@ -126,8 +126,8 @@ class AlignmentFeatures(FeatureSet[Any]):
             tokens.append([self._tokens(context, each) for each in chain(successes, rejected)])
         lexicon = Lexicon.of(words, map(chain.from_iterable, tokens))
         contrasts = [
-            Contrast(lexicon.encode(*texts), len(successes))
-            for (_, successes), *texts in zip(solved, words, tokens, strict=True)
+            Contrast(lexicon.encode(own_words, own_tokens), len(successes))
+            for (_, successes), own_words, own_tokens in zip(solved, words, tokens, strict=True)
         ]
         model = fit_alignment(lexicon, contrasts, self.steps, self.lr, self.contrast, seed)
         self._adopt(lexicon, model)

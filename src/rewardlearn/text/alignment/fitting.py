@@ -94,9 +94,8 @@ def fit_alignment(
         _log_success(backwards, judged) - _log_success(forwards, judged)
     ).mean() > MIN_GAIN
     model = backwards if is_backwards else forwards
-    with torch.no_grad():
-        model.jumps *= LOOSENING
-        model.ends *= LOOSENING
+    model.jumps.data *= LOOSENING
+    model.ends.data *= LOOSENING
     _descend(model, model.parameters(), contrasts, steps - first_steps, lr, contrast, rng)
     if not is_backwards:
         return model

@@ -145,7 +145,7 @@ class Network(nn.Module):
         weights = (scores + attention_scores[:, :, None]).softmax(3) * (gains + 3).clamp(
             max=20
         ).exp()
-        bonus = (weights.flatten(2) @ memory.mentions).log1p()
+        bonus: Tensor = (weights.flatten(2) @ memory.mentions).log1p()
         by_choice = bonus.gather(2, memory.parts[:, None].expand(-1, prefixes, -1))
         return by_choice.view(count, prefixes, memory.choices.shape[1], -1).sum(3)
 

@@ -69,15 +69,15 @@ class Level:
         """Make a level for each length of prefix at which some path has a choice to make."""
         flat = [(owner, path) for owner, own in enumerate(paths) for path in own]
         deepest = min(max((len(path) for _, path in flat), default=0), rules.max_length - 1)
-        levels, before = [], [{(): 0} for _ in contexts]
+        before: list[dict[Path, int]] = [{} for _ in contexts]
+        levels = []
         for depth in range(deepest + 1):
             slots: list[dict[Path, int]] = [{} for _ in contexts]
-            steps = [
-                (owner, slots[owner].setdefault(path[:depth], len(slots[owner])), number, choice)
-                for number, (owner, path) in enumerate(flat)
-                if len(path) >= depth
-                for choice in [path[depth] + 1 if depth < len(path) else 0]
-            ]
+            steps = []
+            for number, (owner, path) in enumerate(flat):
+                if len(path) >= depth:
+                    slot = slots[owner].setdefault(path[:depth], len(slots[owner]))
+                    steps.append((owner, slot, number, path[depth] + 1 if path[depth:] else 0))
             owners, prefixes, trajectories, choices = np.array(steps, np.int64).reshape(-1, 4).T
             links = stack_padded(
                 [
@@ -85,7 +85,9 @@ class Level:
                     for own, above in zip(slots, before, strict=True)
                 ]
             )
-            legal = legal_choices(rules, contexts, [list(own) or [None] for own in slots], depth)
+            legal = legal_choices(
+                rules, contexts, [[*own] if own else [None] for own in slots], depth
+            )
             prefixes = owners * links.shape[1] + prefixes
             arrays = (links[..., 0], links[..., 1], legal, prefixes, choices, trajectories)
             levels.append(cls(*(torch.from_numpy(each.copy()).to(device) for each in arrays)))

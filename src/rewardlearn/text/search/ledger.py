@@ -39,7 +39,8 @@ class Ledger:
 
     def try_paths(self, paths: Iterable[Path]) -> bool:
         """Verify those of ``paths`` that are new, and say whether one of them succeeded."""
-        known, failures = len(self.successes), []
+        known = len(self.successes)
+        failures: list[Path] = []
         for path in paths:
             if hash(path) not in self._tried:
                 self._tried.add(hash(path))

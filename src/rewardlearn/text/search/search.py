@@ -80,6 +80,14 @@ class Search:
             list(map(each.menu.trajectory, sorted(each.successes, key=len))) for each in ledgers
         ]
 
+    def verifier_for(self, context: TextContext) -> Verifier:
+        """Return a verifier that needs no call if all of the context's trajectories were tried."""
+        ledger = self._ledgers.get(_key(context))
+        if ledger is None or not ledger.is_exhausted:
+            return self._verify
+        successes = frozenset(map(ledger.menu.trajectory, ledger.successes))
+        return lambda _, trajectory: trajectory in successes
+
     @cached_property
     def _scout(self) -> Scout:
         return Scout(vocabulary_of(self._train, self._rules), self._rules, self._descriptions)
