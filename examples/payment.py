@@ -44,7 +44,8 @@ class Cashier(rewardlearn.PositionwisePolicy):
 
     def logits(self, contexts):
         coins = torch.tensor([context.coins for context in contexts], device=self.device)
-        return self.layers(nn.functional.one_hot(coins, 6).flatten(1).float()).view(-1, 3, 6)
+        asked = nn.functional.one_hot(coins, 6).flatten(1).to(self.dtype)
+        return self.layers(asked).view(-1, 3, 6)
 
 
 class Hunches(rewardlearn.FeatureSet):

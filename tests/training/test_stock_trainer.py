@@ -26,7 +26,7 @@ from rewardlearn import (
     PolicyModule,
 )
 from rewardlearn.core.seeding import derive_seed, seeded
-from tests.plain_objects import merl, state_of, toy_data, trainer_for
+from tests.plain_objects import Unbounded, merl, state_of, toy_data, trainer_for
 from tests.toy import Ordered, Shape, SumTask, TablePolicy
 
 EPOCHS = {"val_check_interval": None, "check_val_every_n_epoch": 1}
@@ -125,6 +125,17 @@ def test_a_checkpoint_loads_for_validation_testing_and_prediction():
         fit(merl(), BufferDataModule(Ordered((1, 2)), [Shape()]), 9, "last.ckpt")
 
 
+def test_the_data_module_prints_and_loads_with_its_settings():
+    data, logger = toy_data(meta_split=0.3, seed=5), CSVLogger("logs")
+    assert str(data) == "BufferDataModule(Ordered, batch_size=3)"
+    fit(merl(), data, 1, logger=logger).save_checkpoint("last.ckpt")
+    assert "meta_split: 0.3" in Path(logger.log_dir, "hparams.yaml").read_text()
+    parts = {"task": data.task, "features": [Unbounded()]}
+    loaded = BufferDataModule.load_from_checkpoint("last.ckpt", weights_only=True, **parts)
+    assert (loaded.batch_size, loaded.seed) == (3, 5)
+    assert [each.trajectories for each in loaded.val] == [each.trajectories for each in data.val]
+
+
 def test_a_policy_chooses_what_a_checkpoint_holds_of_it():
     class Adapter(TablePolicy):
         def state_dict(self):
@@ -162,6 +173,7 @@ def test_a_skipped_update_is_counted_as_a_step_and_survives_a_resume():
         (-1, {"max_epochs": 2, "val_check_interval": 2}, 6, [2, 4, 6]),
         (4, {"limit_val_batches": 0}, 4, []),
         (4, {"fast_dev_run": True}, 1, [1]),
+        (4, {"val_check_interval": {"hours": 1}}, 4, []),
     ],
 )
 def test_an_epoch_is_one_pass_over_the_contexts(steps, options, updates, validated):
@@ -191,6 +203,7 @@ def test_mixed_precision_reaches_the_policy_and_not_the_reward():
         (lambda: fit(merl(), toy_data(), 1, gradient_clip_val=2), "Pass it clip_norm=2"),
         (lambda: fit(merl(), toy_data(), 1, accumulate_grad_batches=2), "to the BufferDataModule"),
         (lambda: fit(merl(), toy_data(), 1, precision="bf16-true"), "not supported"),
+        (lambda: fit(merl(), toy_data(), 1, overfit_batches=1), "every step gets a new batch"),
         (lambda: fit(merl(), None, 1), "needs datamodule=BufferDataModule"),
         (lambda: fit(merl(), BufferDataModule(SumTask()), 1), "nothing to score"),
         (lambda: fit(PolicyModule(TablePolicy(), MML(), LinearReward("ab")), toy_data(), 1), "'a'"),
@@ -200,6 +213,8 @@ def test_mixed_precision_reaches_the_policy_and_not_the_reward():
         (lambda: PolicyModule(TablePolicy(), MML(), weighting="softmax"), "needs a reward"),
         (lambda: BufferDataModule(SumTask), "not the class SumTask"),
         (lambda: toy_data(batch_size=0), "batch_size must be at least 1"),
+        (lambda: toy_data(batch_size=2.5), "batch_size must be a whole number"),
+        (lambda: BufferDataModule(SumTask(), Shape()), r"such as \[Shape\(\)\]"),
     ],
 )
 def test_what_cannot_work_is_refused_with_advice(attempt, message):
@@ -234,3 +249,4 @@ def test_the_example_and_the_guides_snippets_run(monkeypatch):
     exec(fitting + loading, namespace)
     weights = namespace["module"].reward.weights()
     assert max(weights, key=weights.get) == "as_asked"
+    assert fit(namespace["module"], namespace["data"], 1, precision="64-true").global_step == 1

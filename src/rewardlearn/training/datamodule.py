@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
+from numbers import Integral
 from typing import Any, Self, get_args
 
 from lightning.pytorch import LightningDataModule, Trainer
@@ -78,6 +79,8 @@ class BufferDataModule(LightningDataModule):
     ) -> None:
         super().__init__()
         check_instance("task", task, Task)
+        if isinstance(features, FeatureSet):
+            raise InputError(f"features must be a list, such as [{type(features).__name__}()]")
         for each in features:
             check_instance("each item of features", each, FeatureSet)
         if start not in get_args(Start):
@@ -89,9 +92,10 @@ class BufferDataModule(LightningDataModule):
         self.meta_split, self.capacity = meta_split, capacity
         self.start, self.start_samples, self.grow = start, start_samples, grow
         self.explore_samples, self.explore_every = explore_samples, explore_every
-        for name in _COUNTS:
-            check_range(name, getattr(self, name), 1)
+        counts = {name: _check_count(name, getattr(self, name)) for name in _COUNTS}
         self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0) if seed is None else seed)
+        others = {"meta_split": float(meta_split), "start": start, "grow": grow, "seed": self.seed}
+        self.save_hyperparameters(counts | others)
         self._stage = "train"
         self._buffers: tuple[Buffers, Buffers] | None = None
 
@@ -112,6 +116,11 @@ class BufferDataModule(LightningDataModule):
         data.featurizer, data._stage = train.featurizer, stage
         data._use(train, val)
         return data
+
+    def __str__(self) -> str:
+        # Lightning's version takes a loader that is not a DataLoader for a list, and reads it all.
+        task = type(self.task).__name__
+        return f"{type(self).__name__}({task}, batch_size={self.batch_size})"
 
     @property
     def train(self) -> Buffers:
@@ -217,7 +226,7 @@ class BufferDataModule(LightningDataModule):
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Take over a `state_dict`, in place of `fill`."""
+        """Restore the buffers and the features from a `state_dict`, so `fill` is not needed."""
         if self.trainer and self.trainer.state.fn != "fit":
             return  # evaluation needs neither buffers nor features, and may be on other data
         state = state_dict
@@ -283,9 +292,17 @@ _COUNTS = (
 )
 
 
+def _check_count(name: str, value: int) -> int:
+    if not isinstance(value, Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    check_range(name, value, 1)
+    return int(value)
+
+
 def _counts_epochs(trainer: Trainer) -> bool:
     """Say whether the Trainer stops or validates by epochs, and so needs a loader with a length."""
-    validates_by_epochs = isinstance(trainer.val_check_interval, float)
+    # A Trainer that validates after an interval of time lacks this attribute.
+    validates_by_epochs = isinstance(getattr(trainer, "val_check_interval", None), float)
     return trainer.max_epochs != -1 or (validates_by_epochs and trainer.enable_validation)
 
 

@@ -24,7 +24,7 @@ def check_trainer(trainer: Trainer) -> None:
         )
     if trainer.precision not in PRECISIONS:
         raise InputError(
-            f"precision={trainer.precision} is not supported. Use {' or '.join(PRECISIONS)}."
+            f"precision={trainer.precision} is not supported. Use one of {', '.join(PRECISIONS)}."
         )
     if trainer.state.fn != "fit":
         return
@@ -33,6 +33,11 @@ def check_trainer(trainer: Trainer) -> None:
             "the module clips its gradient itself, because the meta-gradient depends on that. "
             f"Pass it clip_norm={trainer.gradient_clip_val}, and remove the Trainer's "
             "gradient_clip_val."
+        )
+    if trainer.overfit_batches:
+        raise InputError(
+            "overfit_batches is not supported, because every step gets a new batch. To overfit, "
+            "give the task no more training contexts than batch_size."
         )
     if trainer.accumulate_grad_batches != 1:
         raise InputError(
@@ -48,10 +53,10 @@ def outside_autocast(hook: Hook) -> Hook:
     """
 
     @functools.wraps(hook)
-    def wrapped(module: LightningModule, *args: Any) -> Any:
+    def wrapped(module: LightningModule, *args: Any, **kwargs: Any) -> Any:
         if module.trainer.precision != "bf16-mixed":
-            return hook(module, *args)
+            return hook(module, *args, **kwargs)
         with torch.autocast(module.device.type, enabled=False):
-            return hook(module, *args)
+            return hook(module, *args, **kwargs)
 
     return cast(Hook, wrapped)
