@@ -68,6 +68,21 @@ def test_hydras_run_dir_holds_the_run(cli, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.parametrize("overrides", ["hydra.run.dir=taken/run", "-m run_dir=taken/sweep"])
+def test_a_folder_that_hydra_cannot_make_is_named(cli_error, tmp_path, overrides):
+    (tmp_path / "taken").touch()
+    assert "cannot use taken/" in cli_error("train", *overrides.split())
+
+
+def test_listed_addons_take_arguments_under_their_names(cli):
+    listed = "callbacks=[Timer,my.module:Own]", "profiler=simple", "loggers=[CSVLogger]"
+    config = composed(cli, "callbacks.Own.size=2", *listed, "profiler.filename=times")
+    own = {"name": "my.module:Own", "size": 2}
+    assert config["callbacks"] == {"Timer": {"name": "Timer"}, "Own": own}
+    assert config["profiler"] == {"name": "simple", "filename": "times"}
+    assert list(config["loggers"].values()) == [{"name": "CSVLogger"}]
+
+
 def test_bare_train_is_merl_on_the_maze(cli):
     config = composed(cli)
     assert (config["task"]["name"], config["method"]["name"], config["seed"]) == ("maze", "merl", 0)
@@ -146,6 +161,9 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
         ("task=wtq task.split=6", "split must be between 1 and 5"),
         ("maze", "write KEY=VALUE"),
         ("--resolve", "only goes with --cfg"),
+        ("--package optimizer", "only goes with --cfg"),
+        ("--experimental-rerun config.pickle", "is not supported"),
+        ("meta.lr=${optimizer.lr}", "a key that the command or a preset sets"),
         ("-m --info=plugins", "cannot be used together"),
         ("--cfg job --package optimiser", "Did you mean 'optimizer'?"),
         ("method=[iml,mml]", "write -m method=iml,mml"),

@@ -16,6 +16,12 @@ def parse_flags(command: str, arguments: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_intermixed_args(arguments)
     if options.resolve and not (options.cfg or options.help):
         raise InputError("--resolve only goes with --cfg, as in --cfg job --resolve")
+    if options.package and not options.cfg:
+        raise InputError("--package only goes with --cfg, as in --cfg job --package optimizer")
+    if options.experimental_rerun:  # Hydra would unpickle the file, which can run any code
+        raise InputError(
+            "--experimental-rerun is not supported. To continue a run, repeat its command."
+        )
     return options
 
 

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import product
@@ -26,7 +26,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import InterpolationKeyError, OmegaConfBaseException
 
 import rewardlearn
 from rewardlearn import registry
@@ -62,9 +62,11 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         job = partial(_print_config, with_hydra=options.cfg == "all", package=options.package)
         options.cfg, options.package, options.resolve = None, None, False
     flags = spell_flags(options)
-    launcher = os.getpid()
+    launcher, has_begun = os.getpid(), False
 
     def run(config: DictConfig) -> float | None:
+        nonlocal has_begun
+        has_begun = True
         try:
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except OmegaConfBaseException as error:
@@ -84,7 +86,7 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
             raise _Refusal(error) from error
 
     try:
-        overrides = [_translate(override, sweeping) for override in overrides]
+        overrides = [_translate(override, sweeping) for override in _label_addons(overrides)]
         _offer_registered_names(overrides)
         if flags == ["--multirun"]:  # other flags may bring configs that are not seen here
             _check_every_job(overrides)
@@ -98,6 +100,27 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
         raise refusal.args[0] from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _explain(error) from error
+    except OSError as error:
+        if has_begun or not error.filename:
+            raise
+        raise InputError(f"cannot use {error.filename}: {error.strerror}") from error
+
+
+def _label_addons(overrides: Sequence[str]) -> Iterator[str]:
+    """Let ``callbacks=[Timer]`` go with ``callbacks.Timer.KEY=VALUE``, as it does for features.
+
+    Hydra cannot set a key under a list or a name, so each item is rewritten as a mapping.
+    """
+    with_arguments = {each.lstrip("+").partition(".")[0] for each in overrides}
+    for override in overrides:
+        key, _, value = override.lstrip("+").partition("=")
+        names = re.findall(r"[\w.:]+", value)
+        if key not in with_arguments or "{" in value or value == "null":
+            yield override
+        elif key in ("callbacks", "loggers"):
+            yield from (f"{key}.{re.split('[.:]', name)[-1]}.name={name}" for name in names)
+        else:
+            yield f"profiler.name={value}" if key == "profiler" else override
 
 
 def _translate(override: str, sweeping: bool) -> str:
@@ -214,6 +237,11 @@ def _explain(error: Exception) -> InputError:
         typed = error.override.lstrip("+")
         return InputError(
             f"cannot read the override {typed!r}; a value may need quotes: KEY=\"'…'\""
+        )
+    if isinstance(error, InterpolationKeyError):
+        return InputError(
+            f"{str(error).splitlines()[0]}. A ${{KEY}} can refer only to seed, or to a key that "
+            "the command or a preset sets; the other defaults are filled in afterwards."
         )
     if "Ambiguous value" in str(error):
         return InputError(
