@@ -45,6 +45,12 @@ def test_train_takes_objects_and_counts_on_from_a_continued_step(caplog):
     assert "train/grad_norm" in Path("logs/lightning_logs/version_0/metrics.csv").read_text()
 
 
+def test_a_monitor_without_a_logger_writes_a_csv_file():
+    options = {"callbacks": ["LearningRateMonitor"], "run_dir": "run"}
+    rewardlearn.train(task=SumTask, method="mml", steps=1, **options)
+    assert "lr-AdamW" in Path("run/lightning/lightning_logs/version_0/metrics.csv").read_text()
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [

@@ -21,6 +21,7 @@ _PROFILERS = {
     "advanced": "AdvancedProfiler",
     "pytorch": "PyTorchProfiler",
 }
+_MONITORS = ("LearningRateMonitor", "DeviceStatsMonitor")
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,14 @@ def build_addons(config: Config, given: Addons, folder: Path) -> Addons:
         name = _PROFILERS.get(config.profiler.name, config.profiler.name)
         profiler = _PROFILER.build(config.profiler.model_copy(update={"name": name}), folder)
     callbacks = [_CALLBACKS.build(part, folder) for part in config.callbacks.values()]
+    callbacks += map(_CALLBACKS.check, given.callbacks)
     loggers = [_LOGGERS.build(part, folder) for part in config.loggers.values()]
-    return Addons(
-        [*callbacks, *map(_CALLBACKS.check, given.callbacks)],
-        [*loggers, *map(_LOGGERS.check, given.loggers)],
-        profiler,
-    )
+    loggers += map(_LOGGERS.check, given.loggers)
+    # A monitor fails on a rank without a logger, and only the first rank has the run's wandb.
+    if not loggers and any(map(_needs_logger, callbacks)):
+        loggers.append(_LOGGERS.build(Part(name="CSVLogger"), folder))
+    return Addons(callbacks, loggers, profiler)
+
+
+def _needs_logger(callback: object) -> bool:
+    return isinstance(callback, tuple(map(_CALLBACKS.find, _MONITORS)))
