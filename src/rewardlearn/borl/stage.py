@@ -90,6 +90,8 @@ class SearchStage(TrialStage):
     def check_run(self, run: Run) -> None:
         assert run.model.reward
         super().check_run(run)
+        if self.workers > 1 and run.model.policy.is_sharded:
+            raise InputError("a forked worker cannot reach a sharded policy, so leave workers at 1")
         if (count := len(FlatParameters(run.model.reward).vector())) > MAX_PARAMETERS:
             raise InputError(
                 f"the reward has {count} parameters, and a search handles {MAX_PARAMETERS}. "

@@ -1,6 +1,6 @@
 """Sample the policy: for an objective's fresh samples, and to find new successes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from rewardlearn.core.objectives import Objective
 from rewardlearn.core.policy import Policy, predicting
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Context, Task, Trajectory
+
+_Source = Callable[[Sequence[Context], int, Sequence[int]], list[list[Trajectory]]]
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,21 @@ class Explorer:
 
     def draw(self, contexts: Sequence[Context], count: int, seed: int) -> list[list[Trajectory]]:
         """Sample without dropout. A context's draws do not depend on the others in the batch."""
+        return self._draw(self.policy.sample, contexts, count, seed)
+
+    def _draw(
+        self, source: _Source, contexts: Sequence[Context], count: int, seed: int
+    ) -> list[list[Trajectory]]:
         if not (count and contexts and self.task.has_verifier):
             return [[] for _ in contexts]
         seeds = [derive_seed(seed, context.id) for context in contexts]
         with predicting(self.policy):
-            return self.policy.sample(contexts, count, seeds)
+            return source(contexts, count, seeds)
 
     def discover(self, buffers: Sequence[Buffer], count: int, seed: int) -> list[Discovery]:
         """Return the new successes among ``count`` samples for each buffer's context."""
-        drawn = self.draw([buffer.context for buffer in buffers], count, seed)
+        contexts = [buffer.context for buffer in buffers]
+        drawn = self._draw(self.policy.propose_successes, contexts, count, seed)
         return [
             Discovery(buffer.context.id, sample.trajectory)
             for buffer, draws in zip(buffers, drawn, strict=True)

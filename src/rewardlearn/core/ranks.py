@@ -14,12 +14,21 @@ from rewardlearn.errors import TrainingError
 T = TypeVar("T")
 U = TypeVar("U")
 
+_helpers: list[Callable[[], None]] = []
+"""See `Ranks.helping`. They belong to the process, as its connection to the others does."""
+
 
 @dataclass(frozen=True)
 class Ranks:
     """This process's place among the ranks. With one rank, nothing is communicated.
 
     Every rank must make the same calls in the same order.
+
+    Example:
+        >>> Ranks(rank=1, world_size=2).shard(["a", "b", "c"])
+        ['b']
+        >>> Ranks().gather(["a"])
+        ['a']
     """
 
     rank: int = 0
@@ -38,7 +47,7 @@ class Ranks:
         """Add up a tensor over the ranks."""
         if self.world_size > 1:
             tensor = tensor.detach().clone()
-            with self._explaining_lost_contact():
+            with self._meeting():
                 distributed.all_reduce(tensor)
         return tensor
 
@@ -65,21 +74,37 @@ class Ranks:
         """Call ``compute`` on the first rank alone, and give every rank the result."""
         box: list[Any] = [compute() if self.is_first else None]
         if self.world_size > 1:
-            with self._explaining_lost_contact():
+            with self._meeting():
                 distributed.broadcast_object_list(box)
         result: T = box[0]
         return result
 
+    @contextmanager
+    def helping(self, help_until_all_wait: Callable[[], None]) -> Iterator[None]:
+        """Within the block, call a function before each operation that waits for other ranks.
+
+        A rank that is still busy may need this one, for instance for its shard of some weights.
+        The function gives that help, and returns once every rank has called it.
+        """
+        _helpers.append(help_until_all_wait)
+        try:
+            yield
+        finally:
+            _helpers.remove(help_until_all_wait)
+
     def _lists(self, items: list[T]) -> list[list[T]]:
         parts = [items] * self.world_size
         if self.world_size > 1:
-            with self._explaining_lost_contact():
+            with self._meeting():
                 distributed.all_gather_object(parts, items)
         return parts
 
     @contextmanager
-    def _explaining_lost_contact(self) -> Iterator[None]:
+    def _meeting(self) -> Iterator[None]:
+        """Help the ranks that are still busy, and then explain any failure to reach them."""
         try:
+            for help_until_all_wait in _helpers:
+                help_until_all_wait()
             yield
         except RuntimeError as error:
             raise TrainingError(

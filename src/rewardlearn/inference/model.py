@@ -1,5 +1,6 @@
 """What a run learns: a policy, and a reward over features."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, TrainingError
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config, TrainerConfig
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,24 @@ class Model:
     def place(self, trainer: TrainerConfig, device: torch.device | None = None) -> None:
         """Set the run's precision, and move to ``device``.
 
-        By default that is a GPU if the run was trained on one and this machine has one.
+        By default that is a GPU if the run was trained on one and this machine has one with room.
         """
         had_gpu = trainer.accelerator != "cpu"
-        device = device or torch.device("cuda" if had_gpu and torch.cuda.is_available() else "cpu")
+        device = device or torch.device("cuda" if had_gpu and self._fits_a_gpu() else "cpu")
         is_mixed = trainer.precision == "bf16-mixed"
         self.policy.mixed_precision = is_mixed and had_gpu == (device.type == "cuda")
         self.to(device)
+
+    def _fits_a_gpu(self) -> bool:
+        if not torch.cuda.is_available():
+            return False
+        size = sum(parameter.nbytes for parameter in self.policy.parameters())
+        if size < torch.cuda.get_device_properties().total_memory:
+            return True
+        log.warning(
+            "The policy's %.0f GiB do not fit one GPU, so it stays on the CPU", size / 2**30
+        )
+        return False
 
     def to(self, device: torch.device) -> None:
         """Move the policy and the reward."""
@@ -95,7 +109,7 @@ class Model:
     def check_finite(self) -> None:
         """Raise an error if a weight is NaN or infinite, so that it is never saved."""
         for module in self._modules():
-            if not FlatParameters(module).vector().isfinite().all():
+            if not all(each.isfinite().all() for each in FlatParameters(module).named.values()):
                 raise TrainingError(
                     f"the weights of {type(module).__name__} are not finite, so they are not "
                     "saved. Any earlier checkpoint is intact; try a lower learning rate."

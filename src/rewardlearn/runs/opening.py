@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+import torch
+
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.launch.cluster import RankInfo, join
 from rewardlearn.memory import making_long_lived_objects
@@ -41,7 +43,7 @@ def opened(config: Config, catalog: Catalog, rank_info: RankInfo) -> Iterator[Ru
             else:
                 run = new_run(config, catalog, folder)
             run.ranks, run.started = ranks, started - run.progress.seconds
-            run.model.place(config.trainer, device)
+            stack.enter_context(_placed(run, device))
             if not checkpoint:
                 with _resumable_search(run):
                     fill_run(run)
@@ -54,6 +56,18 @@ def _resumable_search(run: Run) -> AbstractContextManager[None]:
     if isinstance(run.task, TextTask) and run.ranks.is_first:
         return run.task.resumable_search(run.folder.search_journal)
     return nullcontext()
+
+
+@contextmanager
+def _placed(run: Run, device: torch.device) -> Iterator[None]:
+    """Move the model to this rank's device, where a sharded policy stays only for the block."""
+    model = run.model
+    with model.policy.placed_on(run.ranks, device):
+        model.place(run.config.trainer, device)
+        was_sharded = model.policy.is_sharded
+        yield
+    if was_sharded:
+        model.place(run.config.trainer)
 
 
 def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:

@@ -36,7 +36,8 @@ class Run:
         train: The buffers that the policy is trained on.
         val: The buffers that the reward is judged on. They are those of ``val``, or with
             ``meta_split`` those held out of ``train``.
-        initial_policy: The policy's state before the first stage.
+        initial_policy: The policy's state before the first stage. It is emptied for the training
+            of the last stage.
         progress: How far the run has come.
         started: The value of ``time.monotonic`` when the run began, moved later by any breaks.
         ranks: The processes that share the work. Each has the whole of this state.

@@ -10,6 +10,6 @@ PATHS = ("run_dir", "data_path", "init_from", "reward_from", "buffers")
 INCIDENTAL = re.compile(
     r"run_dir|data_path|defaults_of|logger\..*|trainer\.(devices|num_nodes)|stages\.\w+\.workers"
     r"|(callbacks|loggers|profiler)(\..*)?"
-    r"|policy\.(micro_batch_size|gradient_checkpointing)"
+    r"|policy\.(micro_batch_size|gradient_checkpointing|shard|server_timeout|server_retries)"
 )
 """The keys that may change when a run continues: they say where it runs and what watches it."""

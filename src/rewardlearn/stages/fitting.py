@@ -24,6 +24,7 @@ from rewardlearn.stages.callbacks import (
     StopOnSignal,
     TrackProgress,
 )
+from rewardlearn.stages.strategies import OneRank, SeveralRanks
 from rewardlearn.storage.tracking import updates_before
 from rewardlearn.training.datamodule import BufferDataModule
 from rewardlearn.training.merl_module import MeRLModule
@@ -40,7 +41,6 @@ def fit(run: Run, config: Config, *, recorded: bool = True) -> None:
     """
     if run.progress.step >= config.steps:
         return
-    device = run.model.policy.device
     module, data = build_module(run, config), build_datamodule(run, config)
     with _quiet_lightning(), interruptions.deferred():
         options = _recording(run, config) if recorded else dict(_NOT_RECORDING)
@@ -58,10 +58,7 @@ def fit(run: Run, config: Config, *, recorded: bool = True) -> None:
         )
         for logger in trainer.loggers:
             logger.log_hyperparams(run.config.model_dump())
-        try:
-            trainer.fit(module.train(), datamodule=data)
-        finally:
-            run.model.to(device)  # Lightning leaves it on the CPU
+        trainer.fit(module.train(), datamodule=data)
 
 
 def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) -> PolicyModule:
@@ -152,8 +149,10 @@ def _hardware(run: Run) -> dict[str, Any]:
     settings, device = run.config.trainer, run.model.policy.device
     if run.ranks.world_size == 1:
         hardware: dict[str, Any] = {"devices": 1 if device.type == "cpu" else [device.index]}
+        hardware["strategy"] = OneRank(device)
     else:
-        hardware = {"devices": settings.devices, "num_nodes": settings.num_nodes, "strategy": "ddp"}
+        hardware = {"devices": settings.devices, "num_nodes": settings.num_nodes}
+        hardware["strategy"] = SeveralRanks()
     environment = _AlreadyLaunched(*divmod(run.ranks.rank, settings.devices))
     return {"accelerator": device.type, "plugins": [environment], **hardware}
 

@@ -129,6 +129,8 @@ class TrainStage(Stage):
         # Lightning takes seconds to import, which a mistake in the config should not wait for.
         from rewardlearn.stages.fitting import fit
 
+        if run.in_last_stage:  # nothing can go back to it, and it is a whole copy of the weights
+            run.initial_policy = {}
         fit(run, self._own_config(run.config))
 
     def _own_config(self, config: Config) -> Config:

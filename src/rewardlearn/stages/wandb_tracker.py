@@ -70,11 +70,12 @@ class WandbTracker(Tracker):
         self._logger.log_metrics({f"trial/{key}": value for key, value in row.items()})
 
     def log_results(self, results: Mapping[str, Any], buffers: Sequence[RankedBuffer]) -> None:
-        columns = ["context", "trajectory", "score", "probability", "influence", "gold"]
+        probability = buffers[0].probability_name if buffers else "probability"
+        columns = ["context", "trajectory", "score", probability, "influence", "gold"]
         rows = [
-            [buffer.context, each.text, each.score, each.probability, each.influence, each.gold]
-            for buffer in buffers
-            for each in buffer.trajectories
+            [b.context, each.text, each.score, each.shown_probability, each.influence, each.gold]
+            for b in buffers
+            for each in b.trajectories
         ]
         self._logger.log_table("ranked_trajectories", columns, rows)
         run = self._logger.experiment

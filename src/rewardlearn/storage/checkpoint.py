@@ -1,12 +1,11 @@
 """The checkpoint file: plain containers and tensors, so it loads without unpickling code."""
 
-import io
 import math
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import torch
 from torch import Tensor
@@ -86,9 +85,8 @@ class Checkpoint:
     progress: Progress
     initial_policy: dict[str, Tensor]
 
-    def to_bytes(self) -> bytes:
-        """Serialise the checkpoint."""
-        content = io.BytesIO()
+    def write(self, file: BinaryIO) -> None:
+        """Serialise the checkpoint into an open file, without a copy of it in memory."""
         stored = {
             "format": FORMAT,
             "config": self.config.model_dump(exclude=_NOT_STORED),
@@ -98,8 +96,11 @@ class Checkpoint:
             "progress": {f.name: getattr(self.progress, f.name) for f in fields(Progress)},
             "initial_policy": self.initial_policy,
         }
-        torch.save(stored, content)
-        return content.getvalue()
+        try:
+            torch.save(stored, file)
+        except RuntimeError as error:
+            # After a full disk or a signal, torch fails to close its archive and hides the cause.
+            raise (error.__context__ or error) from None
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -105,6 +105,8 @@ class BaseModule(LightningModule):
         with torch.inference_mode(False):
             predictions = assess([self.policy], task, batch.content, self.beam)
         self.eval_metrics.add(Evaluation(task, predictions).sums())
+        if self.policy.is_sharded:  # a rank that waited in Lightning would not lend its shards
+            self.ranks.wait()
 
     def on_validation_epoch_end(self) -> None:
         self._log_evaluation("val")

@@ -124,6 +124,9 @@ class MeRLModule(PolicyModule):
 
     def update_reward(self, step: Step, meta_gradient: Tensor) -> None:
         """Step the reward's optimizer directly, so that ``global_step`` does not count it."""
+        if floor := self._estimator.noise_floor:
+            size = meta_gradient.abs()
+            meta_gradient = meta_gradient.masked_fill(size < floor * size.max(), 0)
         if self.skipped.allows(meta_gradient, "reward", self.reward, step.number):
             take_step(self.trainer.optimizers[1], self.reward, meta_gradient)
 

@@ -140,7 +140,7 @@ class PolicyModule(BaseModule):
             weight = weight / step.size
             bonus = entropy_weight / step.size if objective.entropy else None
             # `0 * loss` is NaN if the loss is not finite, and every rank then skips the update.
-            update.gradient += forward.gradient(weight, bonus) + 0 * loss
+            update.gradient += forward.gradient(weight, bonus).add_(0 * loss)
             update.passes.append(forward)
             update.weights.append(weight)
             update.found += found

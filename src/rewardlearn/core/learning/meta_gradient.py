@@ -39,8 +39,9 @@ def through_clipping(direction: Tensor, gradient: Tensor, max_norm: float | None
     if max_norm is None:
         return direction
     norm: Tensor = gradient.norm().clamp(min=max_norm)
-    unit = gradient / norm * (norm > max_norm)
-    return max_norm / norm * (direction - unit * (unit @ direction))
+    unit = (gradient / norm).mul_(norm > max_norm)
+    # This is `direction - unit * (unit @ direction)`, scaled, in the memory of one vector.
+    return unit.mul_(-(unit @ direction)).add_(direction).mul_(max_norm / norm)
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,9 @@ class LookAhead:
             validation: This rank's validation buffers.
             ranks: The ranks to sum the validation gradient over.
         """
-        step = -self.lr * clip_to_norm(gradient, self.clip_norm)
-        with FlatParameters(policy).moved_by(step):
-            total = ranks.sum(self.validation_gradient(policy, validation))
-        contexts = ranks.sum(total.new_tensor(validation.groups.count)).clamp(min=1)
-        return -self.lr * through_clipping(total / contexts, gradient, self.clip_norm)
+        # Each vector is as large as the trained weights, so few are kept at a time.
+        with FlatParameters(policy).moved_by(-self.lr * clip_to_norm(gradient, self.clip_norm)):
+            total = self.validation_gradient(policy, validation)
+        total = ranks.sum(total)
+        total /= ranks.sum(total.new_tensor(validation.groups.count)).clamp(min=1)
+        return through_clipping(total, gradient, self.clip_norm).mul_(-self.lr)

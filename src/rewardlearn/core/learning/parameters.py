@@ -1,11 +1,15 @@
 """A module's trainable parameters, and their gradients, as one flat vector."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+MANY_PARAMETERS = 2**22
+"""From this many on, a copy of a gradient costs more than a hook on each parameter does."""
 
 
 class FlatParameters:
@@ -13,10 +17,11 @@ class FlatParameters:
 
     def __init__(self, module: nn.Module) -> None:
         self.named = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        self.count = sum(p.numel() for p in self.named.values())
 
     def zeros(self) -> Tensor:
         """Return a flat gradient of zeros."""
-        return torch.cat([p.new_zeros(p.numel()) for p in self.named.values()])
+        return next(iter(self.named.values())).new_zeros(self.count)
 
     def vector(self) -> Tensor:
         """Copy the parameters, detached."""
@@ -44,16 +49,19 @@ class FlatParameters:
         Unlike ``functional_call``, this lasts through the backward pass, where gradient
         checkpointing reads the parameters again, and it keeps cuDNN's flat weights. Writing to
         ``.data`` leaves a graph that was built before the block valid after it.
+
+        ``step`` is overwritten: it keeps the old values meanwhile, which saves a copy of them.
         """
-        values = [p.data for p in self.named.values()]
-        before = [value.clone() for value in values]
+        moved = []
         try:
-            for value, piece in zip(values, self.split(step).values(), strict=True):
-                value.add_(piece)
+            for p, piece in zip(self.named.values(), self.split(step).values(), strict=True):
+                after = p.data + piece
+                moved.append((p.data, piece.copy_(p.data)))
+                p.data.copy_(after)
             yield
         finally:
-            for value, original in zip(values, before, strict=True):
-                value.copy_(original)
+            for value, before in moved:
+                value.copy_(before)
 
     def split(self, vector: Tensor) -> dict[str, Tensor]:
         """View a vector in the parameters' shapes, by name."""
@@ -77,10 +85,36 @@ class FlatParameters:
         )
         return torch.cat([gradient.flatten() for gradient in gradients])
 
+    def add_gradient(
+        self, total: Tensor | None, outputs: Sequence[Tensor], weights: Sequence[Tensor]
+    ) -> Tensor:
+        """Add `gradient` to ``total`` in place, or with None, start a new total."""
+        live = [i for i, output in enumerate(outputs) if output.requires_grad]
+        if self.count < MANY_PARAMETERS or not live:
+            gradient = self.gradient(outputs, weights)
+            return gradient if total is None else total.add_(gradient)
+        total = self.zeros() if total is None else total
+        with ExitStack() as hooks:
+            for name, piece in self.split(total).items():
+                hooks.enter_context(self.named[name].register_hook(partial(_move_into, piece)))
+            torch.autograd.grad(
+                [outputs[i] for i in live],
+                list(self.named.values()),
+                [weights[i] for i in live],
+                allow_unused=True,
+            )
+        return total
+
     def set_gradient(self, gradient: Tensor) -> None:
         """Hand a flat gradient to the optimizer, as each parameter's ``.grad``."""
         for name, piece in self.split(gradient).items():
             self.named[name].grad = piece
+
+
+def _move_into(total: Tensor, gradient: Tensor) -> Tensor:
+    """Add a parameter's gradient to its total at once, and leave autograd a zero of no size."""
+    total.add_(gradient)
+    return gradient.new_zeros(()).expand_as(gradient)
 
 
 def clip_to_norm(gradient: Tensor, max_norm: float | None) -> Tensor:

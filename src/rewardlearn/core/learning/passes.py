@@ -56,18 +56,23 @@ class TrainingPass:
         for i, piece in enumerate(zip(*(each.split(self._sizes) for each in weights), strict=True)):
             output, self._attached = self._attached or self._forward(i), None
             outputs = [output.log_prob, output.entropy][: len(piece)]
-            gradient = self._backward(outputs, [-each for each in piece])
-            total = gradient if total is None else total + gradient
+            total = self._backward(total, outputs, [-each for each in piece])
         return self.parameters.zeros() if total is None else total
 
     def _forward(self, i: int, *, autocast: bool = True) -> PolicyOutput:
         with seeded(self._seed + i, self.policy.device), self.policy.autocast(autocast):
-            output = self.policy(self._inputs[i])
+            output = self._score(self._inputs[i])
         dtype = self.policy.dtype
         return PolicyOutput(output.log_prob.to(dtype), output.entropy.to(dtype))
 
-    def _backward(self, outputs: Sequence[Tensor], cotangents: Sequence[Tensor]) -> Tensor:
-        return self.parameters.gradient(outputs, cotangents)
+    def _score(self, inputs: Any) -> PolicyOutput:
+        output: PolicyOutput = self.policy(inputs)
+        return output
+
+    def _backward(
+        self, total: Tensor | None, outputs: Sequence[Tensor], cotangents: Sequence[Tensor]
+    ) -> Tensor:
+        return self.parameters.add_gradient(total, outputs, cotangents)
 
     def _join(self, pieces: Sequence[Tensor]) -> Tensor:
         policy = self.policy

@@ -11,6 +11,7 @@ from typing import Any, Generic
 import torch
 from torch import Tensor, nn
 
+from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.task import ContextT, Trajectory
 
 
@@ -58,6 +59,9 @@ class Policy(ABC, nn.Module, Generic[ContextT]):
         micro_batch_size: The most trajectories that `forward` is given at once, if memory is short.
         gradient_checkpointing: Whether it recomputes activations to save memory. A double backward
             pass would lose that saving.
+        forward_mode: Whether its exact meta-gradient is computed by forward-mode differentiation.
+            Unlike a double backward pass that keeps no graph, but not every operation supports it.
+        is_sharded: Whether each rank holds only a share of its frozen weights. See `placed_on`.
         mixed_precision: Whether it is called under bfloat16 autocast. The run sets this.
 
     Example:
@@ -72,6 +76,8 @@ class Policy(ABC, nn.Module, Generic[ContextT]):
 
     micro_batch_size: int | None = None
     gradient_checkpointing: bool = False
+    forward_mode: bool = False
+    is_sharded: bool = False
     mixed_precision: bool = False
 
     @property
@@ -111,6 +117,23 @@ class Policy(ABC, nn.Module, Generic[ContextT]):
     @abstractmethod
     def beam_search(self, contexts: Sequence[ContextT], width: int) -> list[list[Hypothesis]]:
         """Find up to ``width`` likely trajectories for each context, likeliest first."""
+
+    def propose_successes(
+        self, contexts: Sequence[ContextT], count: int, seeds: Sequence[int]
+    ) -> list[list[Trajectory]]:
+        """Propose trajectories that may be new successes. By default they come from `sample`.
+
+        No objective depends on their distribution, so a quicker source will do, such as a server.
+        """
+        return self.sample(contexts, count, seeds)
+
+    @contextmanager
+    def placed_on(self, ranks: Ranks, device: torch.device) -> Iterator[None]:
+        """Surround a training run. Every rank enters this just before it moves to its ``device``.
+
+        A large policy can refuse here what would not fit, or shard its frozen weights.
+        """
+        yield
 
     def lengths(
         self, contexts: Sequence[ContextT], trajectories: Sequence[Sequence[Trajectory]]
