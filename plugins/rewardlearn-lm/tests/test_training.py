@@ -19,12 +19,13 @@ def settings(sums, tiny_models):
 
 
 def test_the_plugin_uses_the_public_api_alone():
-    for name in ("generation", "loading", "policy", "tokens"):
-        source = Path(rewardlearn_lm.__file__).with_name(f"{name}.py").read_text()
+    package = Path(rewardlearn_lm.__file__).parent
+    # The other modules only keep the names of release 0.1.0 importable.
+    sources = [text for path in package.glob("*.py") if "def " in (text := path.read_text())]
+    assert len(sources) >= 10
+    for source in sources:
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.ImportFrom) and re.match(r"rewardlearn\b", node.module):
-                if [alias.name for alias in node.names] == ["Prompt"]:
-                    continue  # the context of the task that this policy is for
                 assert node.module == "rewardlearn"
                 assert {alias.name for alias in node.names} <= set(dir(rewardlearn))
 
@@ -115,6 +116,7 @@ def test_the_reward_learns_to_trust_what_validation_looks_like(settings, read_li
 
 
 def test_new_samples_are_scored_and_no_field_is_lost(settings, read_lines, write_samples):
+    settings["task"] = {"name": "samples", "signals": False}
     run = rewardlearn.train(**settings, method="frozen", features=["given"], reward={"init": 1})
     chat = [{"role": "user", "content": "5+5?"}]
     rows = [

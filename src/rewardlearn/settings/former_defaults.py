@@ -41,6 +41,7 @@ class FormerDefault:
 
 FORMER_DEFAULTS: list[FormerDefault] = [
     FormerDefault("0.1.0", {"content_only": True, "signals": False}, part=("task", "samples")),
+    FormerDefault("0.1.0", {"gradient_checkpointing": False}, part=("policy", "hf")),
 ]
 
 

@@ -1,15 +1,14 @@
 """Load a Hugging Face model and its tokenizer, ready to be fine-tuned."""
 
-from functools import partial
+import copy
 from typing import Any
 
 import peft
 import torch
 import transformers
-from torch.utils.checkpoint import checkpoint
-from transformers.modeling_layers import GradientCheckpointingLayer
 
 from rewardlearn import InputError
+from rewardlearn_lm.memory import check_loading
 
 
 def load(name: str, dtype: str) -> tuple[Any, Any]:
@@ -21,10 +20,15 @@ def load(name: str, dtype: str) -> tuple[Any, Any]:
         kind: Any = transformers.AutoModelForCausalLM
         if config.is_encoder_decoder:
             kind = transformers.AutoModelForSeq2SeqLM
+        with torch.device("meta"):
+            skeleton = kind.from_config(copy.deepcopy(config), dtype=dtype, trust_remote_code=False)
+        check_loading(name, skeleton, config.dtype)
         transformers.logging.disable_progress_bar()
         model = kind.from_pretrained(
             name, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
+    except InputError:
+        raise
     except Exception as error:  # the hub, safetensors and tokenizers have no error type in common
         raise InputError(
             f"cannot load the model {name!r}: {' '.join(str(error).split())[:400]}"
@@ -49,18 +53,3 @@ def with_lora(model: Any, rank: int, alpha: float, targets: str | list[str]) -> 
         fan_in_fan_out=transposed,
     )
     return peft.get_peft_model(model, settings)
-
-
-def recompute_layers(model: Any) -> None:
-    """Turn on gradient checkpointing. Transformers' own switch works only along with dropout."""
-    layers = [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
-    if not layers:
-        raise InputError(f"{type(model).__name__} has no layers for gradient checkpointing")
-    for layer in layers:
-        layer.forward = partial(_checkpointed, layer.forward)
-
-
-def _checkpointed(forward: Any, *args: Any, **kwargs: Any) -> Any:
-    if not torch.is_grad_enabled():
-        return forward(*args, **kwargs)
-    return checkpoint(partial(forward, **kwargs), *args, use_reentrant=False)

@@ -1,30 +1,35 @@
 """A Hugging Face language model as a policy."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import AfterValidator
-from torch import Tensor
-from transformers.modeling_outputs import BaseModelOutput
 
 from rewardlearn import (
     Hypothesis,
     InputError,
     Policy,
     PolicyOutput,
+    Prompt,
+    Ranks,
     Trajectory,
     check_range,
+    derive_seed,
     uniform_noise,
 )
-from rewardlearn.tasks.samples.prompt import Prompt
 from rewardlearn_lm.generation import generate
-from rewardlearn_lm.loading import load, recompute_layers, with_lora
+from rewardlearn_lm.loading import load, with_lora
+from rewardlearn_lm.memory import check_training
+from rewardlearn_lm.recomputing import Recomputing
+from rewardlearn_lm.scoring import IGNORED, Inputs, Scorer
+from rewardlearn_lm.server import Server
+from rewardlearn_lm.sharding import sharded
 from rewardlearn_lm.tokens import Tokens, pad
 
-IGNORED = -100
 GENERATED_AT_ONCE = 4
 """In micro-batches: generating keeps no graph, so more rows fit."""
 
@@ -38,27 +43,8 @@ ModelName = Annotated[str, AfterValidator(_absolute)]
 """A name on the hub, or a folder, which a run must find again from anywhere."""
 
 
-@dataclass(frozen=True)
-class _Inputs:
-    """``N`` completions.
-
-    Attributes:
-        ids: What the model reads: prompt and completion, or for an encoder each prompt once.
-        mask: Where that is not padding.
-        prompt: ``[N]`` the prompt of each completion.
-        labels: ``[N, T]`` the token that each output should predict, or `IGNORED`.
-        places: Where among the ``N * T`` outputs there is one.
-    """
-
-    ids: Tensor
-    mask: Tensor
-    prompt: Tensor
-    labels: Tensor
-    places: Tensor
-
-
 class HFPolicy(Policy[Prompt]):
-    """Any causal or sequence-to-sequence model of transformers. It must fit on one device.
+    """Any causal or sequence-to-sequence model of transformers.
 
     Only a completion's tokens, and the one that ends it, are scored. Dropout is always off.
 
@@ -69,9 +55,18 @@ class HFPolicy(Policy[Prompt]):
         lora_targets: The layers that get one, as peft takes them.
         dtype: The type of the pretrained weights. ``bfloat16`` needs adapters.
         micro_batch_size: The most completions in one pass.
-        gradient_checkpointing: Whether to recompute each layer in the backward pass.
+        gradient_checkpointing: Whether to recompute each layer in the backward pass. By default
+            that is done in the passes that would otherwise keep more than 1 GiB.
         max_prompt_tokens: A longer prompt loses its middle.
         max_completion_tokens: A longer completion loses its end; generating stops here too.
+        chat_template_kwargs: Variables for the chat template, such as ``enable_thinking``. Those
+            of a sample take precedence.
+        shard: Whether each rank of a run holds only its share of the frozen weights.
+        server_model: The name of a model on an OpenAI-compatible server, which then draws the
+            samples of exploration. The environment gives the address and the key, as
+            ``REWARDLEARN_SERVER_URL`` and ``REWARDLEARN_SERVER_KEY``.
+        server_timeout: The seconds to wait for one completion from the server.
+        server_retries: How often to repeat a request that has failed.
     """
 
     micro_batch_size: int
@@ -84,22 +79,32 @@ class HFPolicy(Policy[Prompt]):
         lora_targets: str | list[str] = "all-linear",
         dtype: Literal["float32", "bfloat16"] = "float32",
         micro_batch_size: int = 16,
-        gradient_checkpointing: bool = False,
+        gradient_checkpointing: bool | None = None,
         max_prompt_tokens: int = 512,
         max_completion_tokens: int = 512,
+        chat_template_kwargs: dict[str, Any] | None = None,
+        shard: bool = False,
+        server_model: str | None = None,
+        server_timeout: float = 300.0,
+        server_retries: int = 4,
     ) -> None:
         super().__init__()
         check_range("lora_rank", lora_rank, 0)
         check_range("micro_batch_size", micro_batch_size, 1)
         check_range("max_prompt_tokens", max_prompt_tokens, 2)
         check_range("max_completion_tokens", max_completion_tokens, 1)
+        check_range("server_timeout", server_timeout, 0.001, 86_400)
+        check_range("server_retries", server_retries, 0, 100)
+        if shard and not lora_rank:
+            raise InputError("policy.shard shards frozen weights, so it needs a lora_rank above 0")
         if dtype == "bfloat16" and not lora_rank:
             raise InputError(
                 "small updates are lost on bfloat16 weights; use trainer.precision=bf16-mixed"
             )
-        base, tokenizer = load(model, dtype)
+        self._load = partial(load, model, dtype)
+        base, tokenizer = self._load()
         self.is_causal, self.micro_batch_size = not base.config.is_encoder_decoder, micro_batch_size
-        lengths = [max_prompt_tokens, max_completion_tokens]
+        lengths = max_prompt_tokens, max_completion_tokens
         positions = getattr(base.config, "max_position_embeddings", None)
         if positions and (sum if self.is_causal else max)(lengths) > positions:
             raise InputError(
@@ -108,12 +113,41 @@ class HFPolicy(Policy[Prompt]):
             )
         stops = base.generation_config.eos_token_id
         stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])} - {None}
-        self.tokens = Tokens(tokenizer, self.is_causal, stops, *lengths)
-        self.gradient_checkpointing = gradient_checkpointing
-        if gradient_checkpointing:
-            recompute_layers(base)
-        self.model = with_lora(base, lora_rank, lora_alpha, lora_targets) if lora_rank else base
-        self.model.eval()
+        self.tokens = Tokens(tokenizer, self.is_causal, stops, *lengths, chat_template_kwargs)
+        self._server = (
+            Server(server_model, server_timeout, server_retries) if server_model else None
+        )
+        self._shard, self._recompute = shard, gradient_checkpointing
+        self.gradient_checkpointing = bool(gradient_checkpointing)
+        # A double backward would hold every activation, and read weights that have been let go.
+        self.forward_mode = shard or gradient_checkpointing is not False
+        self._lora = (lora_rank, lora_alpha, lora_targets) if lora_rank else None
+        self._build_on(base)
+
+    def _build_on(self, base: Any) -> None:
+        self._recomputing = Recomputing(base, self._recompute)
+        self.model = (with_lora(base, *self._lora) if self._lora else base).eval()
+        self._scorer = Scorer(self._network)
+
+    @contextmanager
+    def placed_on(self, ranks: Ranks, device: torch.device) -> Iterator[None]:
+        shards = ranks.world_size if self._shard else 1
+        check_training(self.model, device, shards)
+        if self._server:
+            self._server.check()
+        if shards == 1:
+            yield
+            return
+        with sharded(self._network, ranks, device):
+            self.is_sharded = True
+            yield
+        # The finished policy must work without the other ranks.
+        adapters, dtype = self.state_dict(), self.dtype
+        self._build_on(self._load()[0])
+        if dtype == torch.float64:
+            self.double()
+        self.load_state_dict(adapters)
+        self.is_sharded = False
 
     @property
     def _network(self) -> Any:
@@ -132,7 +166,7 @@ class HFPolicy(Policy[Prompt]):
 
     def collate(
         self, contexts: Sequence[Prompt], trajectories: Sequence[Sequence[Trajectory]]
-    ) -> _Inputs:
+    ) -> Inputs:
         rows = prompts = list(map(self.tokens.prompt, contexts))
         flat = [(i, text) for i, group in enumerate(trajectories) for (text,) in group]
         owners, targets = (
@@ -146,41 +180,16 @@ class HFPolicy(Policy[Prompt]):
         labels, _ = pad(targets, IGNORED, torch.device("cpu"))
         places = (labels.flatten() != IGNORED).nonzero()[:, 0]
         ids, mask = pad(rows, self.tokens.tokenizer.eos_token_id, self.device)
-        return _Inputs(
+        return Inputs(
             ids, mask, *(t.to(self.device) for t in (torch.tensor(owners), labels, places))
         )
 
-    def forward(self, inputs: _Inputs) -> PolicyOutput:
+    def forward(self, inputs: Inputs) -> PolicyOutput:
         count, width = inputs.labels.shape
-        logits = self._logits(inputs)
-        log_prob = logits.log_softmax(-1, dtype=self.dtype)
-        chosen = log_prob.gather(1, inputs.labels.flatten()[inputs.places, None])[:, 0]
-        entropy = -torch.linalg.vecdot(log_prob.exp(), log_prob).to(self.dtype)
+        with self._recomputing.for_pass(max(inputs.ids.numel(), inputs.labels.numel())):
+            chosen, entropy = self._scorer(inputs, self.dtype)
         zeros, owner = chosen.new_zeros(count), inputs.places // width
         return PolicyOutput(zeros.index_add(0, owner, chosen), zeros.index_add(0, owner, entropy))
-
-    def _logits(self, inputs: _Inputs) -> Tensor:
-        """Give a row for each of the ``places``."""
-        network, ids, mask = self._network, inputs.ids, inputs.mask
-
-        def at_places(outputs: Tensor) -> Tensor:
-            return outputs.flatten(0, 1).index_select(0, inputs.places)
-
-        if self.is_causal:
-            # The logits of a prompt's tokens and of padding would take most of the memory.
-            head = network.get_output_embeddings()
-            with head.register_forward_pre_hook(lambda _, given: at_places(given[0])[None]):
-                logits: Tensor = network(input_ids=ids, attention_mask=mask, use_cache=False).logits
-            return at_places(logits) if logits.shape[:2] == ids.shape else logits[0]
-        # A prompt is encoded once for all of its completions.
-        states = network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
-        outputs = network(
-            encoder_outputs=BaseModelOutput(states.index_select(0, inputs.prompt)),
-            attention_mask=mask.index_select(0, inputs.prompt),
-            labels=inputs.labels,
-            use_cache=False,
-        )
-        return at_places(outputs.logits)
 
     def sample(
         self, contexts: Sequence[Prompt], count: int, seeds: Sequence[int]
@@ -191,7 +200,27 @@ class HFPolicy(Policy[Prompt]):
         for start in range(0, len(prompts), size):
             rows = slice(start, start + size)
             texts += generate(self._network, self.tokens, prompts[rows], noise=noise[rows])
-        return [[(text,) for text in texts[i : i + count]] for i in range(0, len(texts), count)]
+        return self._by_context(contexts, texts, count)
+
+    def propose_successes(
+        self, contexts: Sequence[Prompt], count: int, seeds: Sequence[int]
+    ) -> list[list[Trajectory]]:
+        if not self._server:
+            return self.sample(contexts, count, seeds)
+        prompts = [self.tokens.prompt(each) for each in contexts for _ in range(count)]
+        own_seeds = [derive_seed(seed, i) for seed in seeds for i in range(count)]
+        texts = self._server.complete(prompts, own_seeds, self.tokens.max_completion)
+        return self._by_context(contexts, texts, count)
+
+    def _by_context(
+        self, contexts: Sequence[Prompt], texts: Sequence[str], count: int
+    ) -> list[list[Trajectory]]:
+        """Turn ``count`` generated texts for each context into its trajectories."""
+        whole = self.tokens.template.generated
+        return [
+            [(whole(context, text),) for text in texts[i * count : (i + 1) * count]]
+            for i, context in enumerate(contexts)
+        ]
 
     def beam_search(self, contexts: Sequence[Prompt], width: int) -> list[list[Hypothesis]]:
         prompts, texts = list(map(self.tokens.prompt, contexts)), []
@@ -201,8 +230,8 @@ class HFPolicy(Policy[Prompt]):
                 self._network, self.tokens, prompts[start : start + size], beams=width
             )
         beams = []
-        for i, context in enumerate(contexts):
-            found = [(text,) for text in dict.fromkeys(texts[i * width : (i + 1) * width])]
+        for context, own in zip(contexts, self._by_context(contexts, texts, width), strict=True):
+            found = list(dict.fromkeys(own))
             log_prob = self(self.collate([context], [found])).log_prob.tolist()
             beams.append(sorted(map(Hypothesis, found, log_prob), key=lambda h: -h.log_prob))
         return beams
@@ -218,5 +247,7 @@ class HFPolicy(Policy[Prompt]):
         return super().load_state_dict(state_dict, strict=False)
 
     def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
+        # peft would store embeddings that have an adapter, of which this rank has only a shard.
+        options = {"save_embedding_layers": False} if self.is_sharded else {}
+        self.model.save_pretrained(folder, **options)
         self.tokens.tokenizer.save_pretrained(folder)

@@ -1,19 +1,18 @@
 """Turn prompts and completions into token ids, by one rule for training and for generating."""
 
-import inspect
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import jinja2
 import torch
 from torch import Tensor
 
-from rewardlearn import InputError
-from rewardlearn.tasks.samples.prompt import Prompt
+from rewardlearn import Prompt
+from rewardlearn_lm.templates import Template
 
-_REPLY_PARTS = ("reasoning_content", "reasoning", "thinking", "tool_calls", "function_call")
+_UNSPOKEN = ("pad", "bos", "unk", "sep", "cls", "mask")
+"""The special tokens that are no part of a reply. Others, such as ``<think>``, are kept."""
 
 log = logging.getLogger("rewardlearn.lm")
 
@@ -30,6 +29,7 @@ class Tokens:
         stops: The tokens that end a completion.
         max_prompt: The most tokens of a prompt.
         max_completion: The most tokens of a completion.
+        template_options: Variables for the chat template.
     """
 
     def __init__(
@@ -39,12 +39,13 @@ class Tokens:
         stops: Collection[int],
         max_prompt: int,
         max_completion: int,
+        template_options: Mapping[str, Any] | None = None,
     ) -> None:
         self.tokenizer, self.stops, self._is_causal = tokenizer, stops, is_causal
         self.max_prompt, self.max_completion = max_prompt, max_completion
-        # A file may set a template's variables, but not how the template is applied.
-        arguments = inspect.signature(tokenizer.apply_chat_template).parameters
-        self._reserved = {*arguments, "messages", "conversations"} - {"tools", "documents"}
+        stop_texts = [text for token in sorted(stops) if (text := tokenizer.decode([token]))]
+        self.template = Template(tokenizer, stop_texts, template_options or {})
+        self._unspoken = {getattr(tokenizer, f"{name}_token_id") for name in _UNSPOKEN}
         self._warned: set[str] = set()
         self._whole_prompt = lru_cache(1024)(self._encode_prompt)
         self.completion = lru_cache(4096)(self._encode_completion)
@@ -60,65 +61,51 @@ class Tokens:
     def decode(self, ids: Sequence[int]) -> str:
         """Give the text of a generated completion, up to its first stop."""
         end = next((i for i, token in enumerate(ids) if token in self.stops), len(ids))
-        return str(self.tokenizer.decode(ids[:end], skip_special_tokens=True))
+        return str(self.tokenizer.decode([t for t in ids[:end] if t not in self._unspoken]))
 
     def _encode_prompt(self, context: Prompt) -> list[int]:
-        if isinstance(context.content, str):
-            return self._ids(context.content, special=True)
-        return self._ids(self._chat(context, [], add_generation_prompt=True), special=False)
+        return self._ids(self.template.prompt(context), special=isinstance(context.content, str))
 
     def _encode_completion(self, context: Prompt, text: str) -> list[int]:
-        if not self._is_causal:
-            ids = list(self.tokenizer(text_target=text, verbose=False)["input_ids"])
-        elif isinstance(context.content, str):
-            ids = self._after_prompt(context, self._ids(context.content + text, special=True), text)
+        if self._is_causal:
+            ids = self._after_prompt(context, self.template.completion(context, text))
         else:
-            chat = self._conversation(context, text)
-            ids = self._after_prompt(context, self._ids(chat, special=False), text)
-            # A template may put a newline after the end of the turn.
-            ends = [i for i, token in enumerate(ids) if token in self.stops]
-            ids = ids[: ends[-1] + 1] if ends else ids
-        if not ids or ids[-1] not in self.stops:
-            ids.append(self.tokenizer.eos_token_id)
+            ids = list(self.tokenizer(text_target=text, verbose=False)["input_ids"])
+        ids = self._with_one_stop(ids)
         if len(ids) > self.max_completion:
             self._warn("completion", len(ids), "end")
         return ids[: self.max_completion]
 
-    def _conversation(self, context: Prompt, text: str) -> str:
-        """Render the prompt with a completion, and lose none of its reasoning or tool calls."""
-        if not (reply := context.replies.get(text)):
-            return self._chat(context, [{"role": "assistant", "content": text}])
-        chat = self._chat(context, reply)
-        for key in _REPLY_PARTS:
-            if any(message.get(key) for message in reply):
-                without = [{k: v for k, v in message.items() if k != key} for message in reply]
-                if self._chat(context, without) == chat:  # the template ignores this part
-                    return self._chat(context, [], add_generation_prompt=True) + text
-        return chat
-
-    def _after_prompt(self, context: Prompt, joint: list[int], text: str) -> list[int]:
-        """Cut the prompt off both together, unless a token spans the two."""
-        prompt = self._whole_prompt(context)
+    def _after_prompt(self, context: Prompt, text: str) -> list[int]:
+        """Encode ``text`` as it continues the prompt, or alone if a token would span the two."""
+        prompt, is_text = self._whole_prompt(context), isinstance(context.content, str)
+        joint = self._ids(self.template.prompt(context) + text, special=is_text)
         if joint[: len(prompt)] == prompt:
             return joint[len(prompt) :]
         return self._ids(text, special=False)
 
-    def _ids(self, text: str, special: bool) -> list[int]:
-        ids = list(self.tokenizer(text, add_special_tokens=special, verbose=False)["input_ids"])
-        closes = special and self._is_causal and ids[-1:] == [self.tokenizer.eos_token_id]
-        return ids[:-1] if closes and len(ids) > 1 else ids
+    def _with_one_stop(self, ids: list[int]) -> list[int]:
+        """End at the first of the stops, spaces and padding that close ``ids``, or add a stop."""
+        end = None
+        for i in reversed(range(len(ids))):
+            if ids[i] in self.stops:
+                end = i + 1
+            elif ids[i] != self.tokenizer.pad_token_id and self.tokenizer.decode([ids[i]]).strip():
+                break
+        return ids[:end] if end else [*ids, self.tokenizer.eos_token_id]
 
-    def _chat(self, context: Prompt, reply: Sequence[Any], **options: Any) -> str:
-        messages = [*context.content, *reply]
-        options |= {k: v for k, v in context.template_options.items() if k not in self._reserved}
-        if not self.tokenizer.chat_template:
-            raise InputError("a prompt is chat messages, but the model has no chat template")
-        try:
-            return str(self.tokenizer.apply_chat_template(messages, tokenize=False, **options))
-        except jinja2.TemplateError as error:
-            raise InputError(
-                f"the model's chat template refuses {messages!r:.200}: {error}"
-            ) from error
+    def _ids(self, text: str, special: bool) -> list[int]:
+        """Encode ``text``. With ``special``, add the tokenizer's own tokens that it lacks."""
+        encoded = self.tokenizer(
+            text, add_special_tokens=special, return_special_tokens_mask=True, verbose=False
+        )
+        ids, is_added = list(encoded["input_ids"]), encoded["special_tokens_mask"]
+        if not special or len(ids) < 2:
+            return ids
+        repeats_start = is_added[0] and ids[0] == ids[1]
+        adds_end = is_added[-1] and ids[-1] == self.tokenizer.eos_token_id
+        drops_end = adds_end and (self._is_causal or ids[-1] == ids[-2])
+        return ids[1 if repeats_start else 0 : -1 if drops_end else None]
 
     def _warn(self, part: str, count: int, lost: str) -> None:
         if part not in self._warned:

@@ -1,0 +1,52 @@
+"""Gradient checkpointing: keep a layer's input alone, and run it again for its gradient."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from rewardlearn import InputError
+
+MOST_BYTES_KEPT = 2**30
+"""Unless the user decides, layers are recomputed in a pass that would keep more than this."""
+
+_VECTORS_KEPT = 20
+"""About how many vectors of the model's width a layer keeps for each token."""
+
+
+class Recomputing:
+    """Switches gradient checkpointing for each pass. Transformers' own switch needs dropout on.
+
+    Args:
+        model: A model of transformers, whose layers are changed in place.
+        always: Whether to recompute in every pass or in none. With None, its size decides.
+    """
+
+    def __init__(self, model: Any, always: bool | None) -> None:
+        layers = [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
+        if always and not layers:
+            raise InputError(f"{type(model).__name__} has no layers for gradient checkpointing")
+        width = model.get_input_embeddings().weight.shape[-1]
+        self._bytes_per_token = len(layers) * _VECTORS_KEPT * width * model.dtype.itemsize
+        self._always, self._is_on = always, False
+        for layer in layers:
+            layer.forward = partial(self._run, layer.forward)
+
+    @contextmanager
+    def for_pass(self, tokens: int) -> Iterator[None]:
+        """Decide for one forward pass over this many ``tokens``, with their padding."""
+        is_large = tokens * self._bytes_per_token > MOST_BYTES_KEPT
+        self._is_on = is_large if self._always is None else self._always
+        try:
+            yield
+        finally:
+            self._is_on = False
+
+    def _run(self, forward: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not (self._is_on and torch.is_grad_enabled()):
+            return forward(*args, **kwargs)
+        return checkpoint(partial(forward, **kwargs), *args, use_reentrant=False)

@@ -1,0 +1,133 @@
+"""Score the tokens of completions without ever holding all of their logits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_outputs import BaseModelOutput
+
+from rewardlearn_lm.sharding import with_weights_of
+
+IGNORED = -100
+TOKENS_AT_ONCE = 128
+"""The logits of this many tokens exist at a time. They are computed again for the gradient."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """``N`` completions, ready to be scored.
+
+    Attributes:
+        ids: What the model reads: prompt and completion, or for an encoder each prompt once.
+        mask: Where that is not padding.
+        prompt: ``[N]`` the prompt of each completion.
+        labels: ``[N, T]`` the token that each output should predict, or `IGNORED`.
+        places: The positions among the ``N * T`` outputs that have such a token.
+    """
+
+    ids: Tensor
+    mask: Tensor
+    prompt: Tensor
+    labels: Tensor
+    places: Tensor
+
+    def at_places(self, values: Tensor) -> Tensor:
+        """``[N, T, ...] -> [len(places), ...]``: leave out the prompts and the padding."""
+        return values.flatten(0, 1).index_select(0, self.places)
+
+
+class Scorer:
+    """Runs a model of transformers up to its output layer, and that layer in chunks.
+
+    Some models change their logits after the output layer. The usual changes are repeated here,
+    and the first pass checks that. For any other model, its own logits are taken whole.
+    """
+
+    def __init__(self, network: Any) -> None:
+        self._network, self._head = network, network.get_output_embeddings()
+        self._config = network.config.get_text_config(decoder=True)
+        can_shift = hasattr(network, "prepare_decoder_input_ids_from_labels")
+        is_known = isinstance(self._head, torch.nn.Linear) or hasattr(self._head, "base_layer")
+        is_possible = is_known and (can_shift or not network.config.is_encoder_decoder)
+        self._splits_head: bool | None = None if is_possible else False
+
+    def __call__(self, inputs: Inputs, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Return the log-probability of each scored token, and the entropy at its place."""
+        labels = inputs.at_places(inputs.labels)
+        states = None if self._splits_head is False else self._states(inputs)
+        if states is None:
+            logits = inputs.at_places(self._run(inputs, labels=inputs.labels))
+            return _in_chunks(lambda chunk: chunk, dtype, logits, labels)
+        score = partial(_in_chunks, lambda chunk: self._after_head(self._head(chunk)), dtype)
+        return with_weights_of(self._head, score, inputs.at_places(states), labels)
+
+    def _states(self, inputs: Inputs) -> Tensor | None:
+        """Return the input of the output layer, or None if the logits do not follow from it."""
+        given: list[Tensor] = []
+        probe = torch.linspace(-50, 50, self._head.out_features, device=inputs.ids.device)
+
+        def intercept(states: Tensor) -> Tensor:
+            given.append(states)
+            return probe[None, None].clone()
+
+        arguments = {}
+        if self._network.config.is_encoder_decoder:
+            shift = self._network.prepare_decoder_input_ids_from_labels
+            arguments["decoder_input_ids"] = shift(labels=inputs.labels)
+        with mock.patch.object(self._head, "forward", intercept):
+            logits = self._run(inputs, **arguments).flatten()
+        if self._splits_head is None:
+            self._splits_head = (
+                [states.shape[:2] for states in given] == [inputs.labels.shape]
+                and logits.shape == probe.shape
+                and torch.allclose(logits.float(), self._after_head(probe), atol=1e-5)
+            )
+        return given.pop() if self._splits_head else None
+
+    def _after_head(self, logits: Tensor) -> Tensor:
+        config = self._config
+        if scale := getattr(config, "logit_scale", None):  # Cohere
+            logits = logits * scale
+        if divisor := getattr(config, "logits_scaling", None):  # Granite
+            logits = logits / divisor
+        if cap := getattr(config, "final_logit_softcapping", None):  # Gemma
+            logits = torch.tanh(logits / cap) * cap
+        if (bias := getattr(self._network, "final_logits_bias", None)) is not None:  # BART
+            logits = logits + bias[0]
+        return logits
+
+    def _run(self, inputs: Inputs, **for_decoder: Tensor) -> Tensor:
+        """Return the model's own logits."""
+        network, ids, mask = self._network, inputs.ids, inputs.mask
+        arguments: dict[str, Any] = {"input_ids": ids, "attention_mask": mask}
+        if network.config.is_encoder_decoder:  # a prompt is encoded once for all its completions
+            states = network.get_encoder()(**arguments).last_hidden_state
+            arguments = {
+                "encoder_outputs": BaseModelOutput(states.index_select(0, inputs.prompt)),
+                "attention_mask": mask.index_select(0, inputs.prompt),
+                **for_decoder,
+            }
+        logits: Tensor = network(**arguments, use_cache=False).logits
+        return logits
+
+
+def _in_chunks(
+    to_logits: Callable[[Tensor], Tensor], dtype: torch.dtype, rows: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor]:
+    def score(rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        log_prob = to_logits(rows).log_softmax(-1, dtype=dtype)
+        entropy = -torch.linalg.vecdot(log_prob.exp(), log_prob).to(dtype)
+        return log_prob.gather(1, labels[:, None])[:, 0], entropy
+
+    recomputes = torch.is_grad_enabled() and len(rows) > TOKENS_AT_ONCE
+    chunks = [
+        checkpoint(score, *chunk, use_reentrant=False) if recomputes else score(*chunk)
+        for chunk in zip(rows.split(TOKENS_AT_ONCE), labels.split(TOKENS_AT_ONCE), strict=True)
+    ]
+    chosen, entropy = zip(*chunks, strict=True)
+    return torch.cat(chosen), torch.cat(entropy)
