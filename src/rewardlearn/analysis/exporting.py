@@ -1,4 +1,4 @@
-"""Write a run's successes, with what its reward and its policy make of each, as JSON Lines."""
+"""Write a run's successes, with the score, weight and influence of each, as JSON Lines."""
 
 import json
 import math
@@ -62,10 +62,11 @@ def export(
         run_dir: The run's folder, or one of its checkpoints.
         out: The file to write.
         split: The split to export: ``train``, ``val``, ``test`` or ``all``.
-        data: A file in the task's format, whose successes are written instead. Unless there is a
-            filter, a sample that repeats another has its own line too.
-        top: Keep this many of each context's successes, by score.
-        keep: Then keep this share of all that are left, by score.
+        data: A file in the task's format, whose successes are written instead of a split's. A
+            repeated sample gets a line each time, unless ``top`` or ``keep`` is given.
+        top: Keep only this many successes of each context, those with the highest scores.
+        keep: Keep only this share of the successes, those with the highest scores over all
+            contexts. It is applied after ``top``.
         scores_only: Leave out ``weight`` and ``influence``, which need the policy to be run.
         data_path: Where the run's own data is, if it has moved.
         objects: Any parts that were given to `train` as instances, in the same order.

@@ -19,11 +19,11 @@ from rewardlearn.settings.recipes import look_ahead_of, objective_of
 
 @dataclass(frozen=True)
 class Appraisal:
-    """What a trained policy and its objective make of one success.
+    """The figures of one success under a trained policy.
 
     Attributes:
         log_prob: Its log-probability, summed over actions.
-        weight: What the objective gives it within its buffer.
+        weight: Its weight in the loss, as the objective sets it within its buffer.
         influence: How fast the validation loss falls as that weight rises.
     """
 

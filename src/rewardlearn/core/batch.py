@@ -79,7 +79,7 @@ class Selection:
 
 
 def make_batch(selections: Sequence[Selection], policy: Policy[Any]) -> Batch:
-    """Flatten ``selections``, leaving out contexts that bring nothing."""
+    """Flatten ``selections`` into a batch, leaving out contexts that have no trajectory."""
     contexts, trajectories, success, in_buffer = [], [], [], []
     for selection in selections:
         buffered, samples = selection.buffered, selection.samples

@@ -41,7 +41,8 @@ class Descriptions:
 class FeatureSet(ABC, Generic[ContextT]):
     """Some features that are computed together.
 
-    A constructor that names ``given`` is given `Task.feature_names`, or the checkpoint's.
+    If the constructor has an argument called ``given``, it receives the task's `feature_names`. In
+    a run that is reopened, it receives the names that the run was trained with.
 
     Attributes:
         names: One name for each feature.
@@ -92,11 +93,11 @@ class FeatureSet(ABC, Generic[ContextT]):
         self.fit(examples)
 
     def state(self) -> dict[str, Any]:
-        """Give what `fit` learned, as dicts, lists, strings and numbers, for the checkpoint."""
+        """Return what `fit` learned, as dicts, lists, strings and numbers, for the checkpoint."""
         return {}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
-        """Take over a `state`, in place of `fit`."""
+        """Restore what `state` returned. The set is then not fitted again."""
 
 
 class Featurizer:
@@ -155,7 +156,7 @@ class Featurizer:
             self.scale = np.where(unbounded & (deviation > 0), deviation, 1).astype(np.float32)
 
     def load(self, states: Sequence[Mapping[str, Any]], mean: ArrayLike, scale: ArrayLike) -> None:
-        """Take over an earlier fit, in place of `fit`."""
+        """Restore the results of an earlier `fit`."""
         for features, state in zip(self.sets, states, strict=True):
             features.load_state(state)
         self.mean, self.scale = np.array(mean, np.float32), np.array(scale, np.float32)
@@ -191,7 +192,7 @@ def _checked(
     if rows.shape != expected:
         raise InputError(
             f"{type(features).__name__} gave shape {rows.shape} for context {context.id}; "
-            f"expected {expected}: a row for each trajectory, a column for each name"
+            f"expected {expected}: a row for each trajectory and a column for each name"
         )
     if (faults := np.isinf(rows) if features.has_gaps else ~np.isfinite(rows)).any():
         name = features.names[np.nonzero(faults)[1][0]]

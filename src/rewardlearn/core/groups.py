@@ -48,7 +48,7 @@ class Groups:
         return values.new_zeros(self.count).index_add(0, self.index, values)
 
     def share(self, values: Tensor) -> Tensor:
-        """``[N] -> [N]``: each value over its context's sum, or zero where that is zero."""
+        """``[N] -> [N]``: divide each value by its context's sum, unless that sum is zero."""
         total = self.sum(values)
         return values / self.spread(total.masked_fill(total == 0, 1))
 

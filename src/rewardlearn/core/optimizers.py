@@ -26,18 +26,20 @@ class DualAveraging(torch.optim.Optimizer):
         d = argmin <g, d> + penalty * |d|_1 + |d|^2 / (2 * rate)
         rate = lr * sqrt(steps * t),  penalty = l1 * (1 + 5 / sqrt(t))
 
-    so a weight stays where the stage found it, such as at zero, while its mean gradient is within
-    the penalty. That starts higher, as in Xiao's enhanced method, because the mean of a few
-    gradients is mostly noise. Penalising the weight itself would erase what an earlier stage had
-    learned. Gradients are in units of the root mean square of their largest entry, because a
-    meta-gradient is orders of magnitude smaller than a contrastive one.
+    So a weight keeps its starting value, such as zero, while its mean gradient is smaller than the
+    penalty. The penalty starts higher, as in Xiao's enhanced method, because the mean of a few
+    gradients is mostly noise. It applies to the move ``d``, since a penalty on the weight itself
+    would erase what an earlier stage had learned.
+
+    A meta-gradient is orders of magnitude smaller than a contrastive one. So gradients are first
+    divided by their typical size: the root mean square, over the steps, of their largest entry.
 
     Args:
         params: The reward's parameters.
         lr: The stage's learning rate.
-        steps: The steps that it plans. In those a weight can go as far as under Adam.
-        eps: Added to that unit, so that rounding noise moves nothing.
-        l1: What the penalty tends to, from 0 to 1.
+        steps: The stage's number of steps. In that many, a weight can move as far as under Adam.
+        eps: Added to the gradients' typical size, so that rounding noise moves nothing.
+        l1: The value that the penalty falls towards, from 0 to 1.
     """
 
     def __init__(

@@ -16,7 +16,7 @@ _ROUNDING = 1e-6
 
 
 def tie_margin(score: float) -> float:
-    """Give the distance within which another score differs from this one by rounding alone."""
+    """Return how far another score may be from this one and still count as a tie."""
     return _ROUNDING * max(1, abs(score))
 
 
@@ -69,7 +69,7 @@ class TopFilter:
         ]
 
     def _rank(self, context: Context, trajectory: Trajectory) -> int:
-        """Give 1 above the shortlist, 0 level with it, and -1 below."""
+        """Return 1 if the trajectory scores above the shortlist, 0 if it ties, and else -1."""
         if (best := self._shortlists[context.id].best) is None:
             return 1
         gap = self._score(self._featurizer(context, [trajectory])).item() - best

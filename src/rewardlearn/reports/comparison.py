@@ -36,7 +36,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Arm:
-    """Finished runs that differ only in their seed."""
+    """One row of a comparison: the finished runs that differ only in their seed."""
 
     label: str
     runs: Mapping[int, StoredRun]
@@ -86,7 +86,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The arms on one task, and any runs left out because their arm already has that seed."""
+    """The ``arms`` of one task. The ``repeats`` are left out, as their arm has their seed."""
 
     title: str
     arms: Sequence[Arm]
@@ -124,9 +124,11 @@ def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
 
 
 def _label(run: StoredRun, others: Sequence[StoredRun], name: str, keys: str | None) -> str:
-    """Give a run's ``name``, and the settings that set it apart.
+    """Label a run by its setting ``name``, such as its method, and by what sets it apart.
 
-    Those are the ones that differ among runs of that name, and its overrides that others lack.
+    A setting is shown if it matches the pattern ``keys``, and differs among the runs that have the
+    same ``name``. Without a pattern, every setting that affects the result counts, except the seed.
+    One that the user overrode is then also shown if a run of another ``name`` has another value.
     """
     namesakes = [each for each in others if each.settings.get(name) == run.settings.get(name)]
 

@@ -11,7 +11,7 @@ from rewardlearn.settings.config import Config
 
 
 def objective_of(config: Config, catalog: Catalog) -> Objective:
-    """Give the objective under the config's weighting, entropy and length normalisation."""
+    """Build the objective under the config's weighting, entropy and length normalisation."""
     objective: Objective = catalog.build("objective", config.objective)
     objective = objective.under(config.weighting, config.entropy)
     return LengthNormalised(objective) if config.length_normalised else objective

@@ -21,19 +21,21 @@ from rewardlearn.storage.findings import Ablation, Effect
 
 MAX_FEATURES = 100
 SPARE_TRIALS = 4
-"""The fewest trials beyond the number of features, from which their errors are estimated."""
+"""There must be this many more trials than features, or no standard error can be estimated."""
 
 Masks = NDArray[np.bool_]
 
 
 class AblationStage(TrialStage):
-    """Mask random halves of the features, retrain briefly, and regress the metric on the masks.
+    """Find how much each of the reward's features helps, by training without some of them.
 
-    Leaving out one at a time would miss two features that stand in for each other. Every trial
-    starts from the same untrained policy. The only change to the run is ``ablation.json``.
+    Each trial switches off a random half of the features, and briefly trains the same untrained
+    policy. A regression over the trials then gives each feature's effect on the metric. Leaving out
+    one feature at a time would miss two that can replace each other. The stage writes
+    ``ablation.json``, and changes nothing else in the run.
 
     Args:
-        trials: The number of masks to try. By default it is three per feature, and at least 12.
+        trials: The number of trials. By default it is three per feature, and at least 12.
         steps: The updates in a trial. By default it is a fifth of the run's, and at most 100.
         metric: ``accuracy``, ``prob``, ``log_prob``, ``gold_match`` or ``module:function``.
         contexts: The most validation contexts to measure on.

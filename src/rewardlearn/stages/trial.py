@@ -149,7 +149,9 @@ class TrialStage(Stage):
 
     def check(self, config: Config, catalog: Catalog) -> None:
         if not find_weighting(config.weighting).uses_reward:
-            raise InputError("trials have no reward to vary under weighting=none")
+            raise InputError(
+                "trials have no reward to vary under weighting=none. Choose a weighting."
+            )
         last = config.method.stages[-1]
         if catalog.lookup("stage", config.stages[last].name) is type(self):
             raise InputError(f"method.stages ends in {last}, which trains no policy; add train")
@@ -162,7 +164,7 @@ class TrialStage(Stage):
                 raise InputError(
                     "the metric gold_match needs gold trajectories, and there are none"
                 )
-            log.warning("Trials read gold trajectories, so what they find counts as an oracle's")
+            log.warning("The trials read gold trajectories, so treat this run as an oracle")
 
 
 def _validation_buffers(run: Run) -> list[Buffer]:

@@ -100,7 +100,7 @@ def buffer_reader(
                     trajectory = task.restore(actions)
                 if verify and not task.verify(buffer.context, trajectory):
                     raise InputError(
-                        f"{json.dumps(actions)[:100]} is no success in context {context_id}. "
+                        f"{json.dumps(actions)[:100]} is not a success in context {context_id}. "
                         "Were the buffers made with other data, task settings or seed?"
                     )
                 buffer.add(trajectory, str(origin))

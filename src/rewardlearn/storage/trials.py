@@ -13,11 +13,11 @@ class TrialRecord(StoredRecord):
     Attributes:
         stage: The label of the search that it belongs to.
         number: Its position in that search, from zero.
-        origin: What proposed it, or ``rerun``.
-        rerun_of: The trial that it repeats on another seed.
+        origin: The way in which its reward was proposed, or ``rerun`` if it repeats a trial.
+        rerun_of: The number of the trial that it repeats with another seed.
         seed: The seed of its training.
-        parameters: The reward's parameters, flat.
-        weights: The same, by name.
+        parameters: The reward's parameters, as one flat list.
+        weights: The reward's weights, by name.
         metric: What was measured.
         value: The outcome, or None if the trial failed.
         error: Why it failed.

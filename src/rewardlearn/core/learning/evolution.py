@@ -1,4 +1,4 @@
-"""A gradient from values alone, by evolution strategies (Salimans et al., 2017)."""
+"""Estimate a gradient from a function's values, by evolution strategies (Salimans et al., 2017)."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,10 +20,10 @@ def es_gradient(
 
     Args:
         measure: Maps ``[2 * pairs, D]`` points to their values of ``f``.
-        centre: ``[D]`` the point.
+        centre: ``[D]`` the point at which to estimate the gradient.
         sigma: The perturbations' standard deviation in each coordinate.
-        pairs: The directions, each of which is tried forwards and backwards.
-        seed: Draws them.
+        pairs: The number of directions, each of which is tried forwards and backwards.
+        seed: Fixes the random directions.
 
     Returns:
         ``[D]`` the direction in which ``f`` rises.
