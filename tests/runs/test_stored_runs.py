@@ -96,7 +96,7 @@ def test_training_from_explored_buffers_equals_training_directly(wikisql_dir, tm
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        ({"id": "train-0", "trajectories": [[0]]}, r"line 1: \[0\] is no success"),
+        ({"id": "train-0", "trajectories": [[0]]}, r"line 1: \[0\] is not a success"),
         ({"id": "train-0", "trajectories": [[7]]}, "a list of moves"),
         ({"id": "test-0", "trajectories": []}, "no training or validation context"),
         ({"format": 2}, "format 2 is newer"),
