@@ -107,12 +107,18 @@ class Checkpoint:
         """Load a checkpoint. If it is damaged or too new, the error names the file."""
         try:
             stored = _load(path)
+            if "pytorch-lightning_version" in stored:
+                raise InputError(
+                    "it was saved by a Lightning Trainer, and not by a run. Open it with "
+                    "load_from_checkpoint of MeRLModule or PolicyModule."
+                )
             if stored["format"] > FORMAT:
                 raise InputError(
-                    f"it has format {stored['format']}, and this release reads up to {FORMAT}"
+                    f"it has format {stored['format']}, and this release reads up to {FORMAT}; "
+                    "upgrade rewardlearn"
                 )
             return cls(
-                parse_config(stored["config"]),
+                _stored_config(stored["config"]),
                 stored["fingerprints"],
                 stored["model"],
                 stored["buffers"].numpy().tobytes(),
@@ -120,11 +126,18 @@ class Checkpoint:
                 stored["initial_policy"],
             )
         except InputError as error:
-            raise InputError(f"cannot read {path}: {error}; upgrade rewardlearn") from error
+            raise InputError(f"cannot read {path}: {error}") from error
         except (FileNotFoundError, PermissionError) as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         except Exception as error:  # torch.load has no error type of its own
             raise InputError(f"{path} is damaged, or is not a rewardlearn checkpoint") from error
+
+
+def _stored_config(settings: Mapping[str, Any]) -> Config:
+    try:
+        return parse_config(settings)
+    except InputError as error:  # a later release may have keys or values that this one lacks
+        raise InputError(f"{error}; upgrade rewardlearn") from error
 
 
 def _load(path: Path) -> Any:
