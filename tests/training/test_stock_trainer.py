@@ -123,6 +123,8 @@ def test_a_checkpoint_loads_for_validation_testing_and_prediction():
     assert test == {"test/accuracy": sum(verdicts) / 7}
     with pytest.raises(rewardlearn.InputError, match="another train split"):
         fit(merl(), BufferDataModule(Ordered((1, 2)), [Shape()]), 9, "last.ckpt")
+    with pytest.raises(rewardlearn.InputError, match="Open it with load_from_checkpoint"):
+        rewardlearn.load_run("last.ckpt")
 
 
 def test_the_data_module_prints_and_loads_with_its_settings():
@@ -134,6 +136,29 @@ def test_the_data_module_prints_and_loads_with_its_settings():
     loaded = BufferDataModule.load_from_checkpoint("last.ckpt", weights_only=True, **parts)
     assert (loaded.batch_size, loaded.seed) == (3, 5)
     assert [each.trajectories for each in loaded.val] == [each.trajectories for each in data.val]
+
+
+def test_a_new_fit_of_a_loaded_module_does_not_count_the_old_fits_losses():
+    fit(trained := merl(), toy_data(), 2).save_checkpoint("last.ckpt")
+    loaded = merl()
+    trainer_for(1).validate(loaded, toy_data(), "last.ckpt", verbose=False)
+    first, second = (fit(each, toy_data(), 3).callback_metrics for each in (trained, loaded))
+    assert first["train/mean_loss"] == second["train/mean_loss"]
+
+
+def test_a_subclass_may_use_lightnings_usual_signatures_and_be_a_part_of_another_module():
+    class Counting(PolicyModule):
+        def training_step(self, batch, batch_idx):
+            seen.append(batch_idx)
+            return super().training_step(batch, batch_idx)
+
+        def validation_step(self, batch, batch_idx):
+            return super().validation_step(batch, batch_idx=batch_idx)
+
+    seen, module = [], Counting(TablePolicy(), MML())
+    fit(module, toy_data(), 3).test(module, toy_data(), verbose=False)
+    assert seen == [0, 1, 2]
+    assert list(torch.nn.ModuleDict({"inner": module}).state_dict()) == ["inner.policy.table"]
 
 
 def test_a_policy_chooses_what_a_checkpoint_holds_of_it():

@@ -68,7 +68,8 @@ class BaseModule(LightningModule):
 
     def on_train_start(self) -> None:
         self.train_metrics.restart(self.ranks)
-        if self.ranks.is_first:  # the stored sums are already those of all ranks
+        # A new fit of a loaded module starts at step 0, and must not count the old fit's updates.
+        if self.ranks.is_first and self.trainer.global_step:  # the sums are those of all ranks
             self.train_metrics.add(self.resumed_sums)
         self.resumed_sums = {}
 
@@ -99,7 +100,7 @@ class BaseModule(LightningModule):
         self.eval_metrics.restart(self.ranks)
 
     @outside_autocast
-    def validation_step(self, batch: ContextBatch) -> None:
+    def validation_step(self, batch: ContextBatch, batch_idx: int = 0) -> None:
         task = self.data.task
         # A policy may cache tensors, and training could not use those made in inference mode.
         with torch.inference_mode(False):
@@ -117,8 +118,8 @@ class BaseModule(LightningModule):
     def on_test_epoch_start(self) -> None:
         self.eval_metrics.restart(self.ranks)
 
-    def test_step(self, batch: ContextBatch) -> None:
-        self.validation_step(batch)
+    def test_step(self, batch: ContextBatch, batch_idx: int = 0) -> None:
+        self.validation_step(batch, batch_idx)
 
     def on_test_epoch_end(self) -> None:
         self._log_evaluation("test")
@@ -128,7 +129,7 @@ class BaseModule(LightningModule):
             self.log(f"{split}/{name}", ratio, prog_bar=name == criterion(self.data.task))
 
     @outside_autocast
-    def predict_step(self, batch: ContextBatch) -> list[dict[str, Any]]:
+    def predict_step(self, batch: ContextBatch, batch_idx: int = 0) -> list[dict[str, Any]]:
         """Return each context's ``id``, with its best ``trajectory`` and that one's ``text``."""
         task = self.data.task
         with torch.inference_mode(False):
@@ -154,12 +155,12 @@ class BaseModule(LightningModule):
     # torch would bypass a policy's own versions of these two methods. A language model uses them
     # to store only its adapters.
 
-    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        return {
-            f"{part}.{name}": tensor
-            for part, module in self._parts().items()
-            for name, tensor in module.state_dict().items()
-        }
+    def state_dict(self, *, destination: Any = None, prefix: str = "", **kwargs: Any) -> Any:
+        # torch passes `destination` and `prefix` if this module is a part of another.
+        state = {} if destination is None else destination
+        for part, module in self._parts().items():
+            state.update({f"{prefix}{part}.{k}": v for k, v in module.state_dict().items()})
+        return state
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         missing, unexpected = [], []

@@ -92,7 +92,7 @@ class MeRLModule(PolicyModule):
         self._make_reward_optimizer = reward_optimizer
 
     @outside_autocast
-    def training_step(self, batch: OpaqueBatch[Step]) -> None:
+    def training_step(self, batch: OpaqueBatch[Step], batch_idx: int = 0) -> None:
         step = batch.content
         if step.number % self.meta_every:
             super().training_step(batch)
@@ -124,7 +124,7 @@ class MeRLModule(PolicyModule):
 
     def update_reward(self, step: Step, meta_gradient: Tensor) -> None:
         """Step the reward's optimizer directly, so that ``global_step`` does not count it."""
-        if floor := self._estimator.noise_floor:
+        if floor := self._estimator.noise_floor:  # Adam would turn rounding noise into full steps
             size = meta_gradient.abs()
             meta_gradient = meta_gradient.masked_fill(size < floor * size.max(), 0)
         if self.skipped.allows(meta_gradient, "reward", self.reward, step.number):

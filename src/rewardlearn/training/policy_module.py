@@ -114,7 +114,7 @@ class PolicyModule(BaseModule):
         self._top: TopFilter | None = None
 
     @outside_autocast
-    def training_step(self, batch: OpaqueBatch[Step]) -> None:
+    def training_step(self, batch: OpaqueBatch[Step], batch_idx: int = 0) -> None:
         step = batch.content
         update = self.policy_gradient(step, TrainingPass)
         self.log_update(step, update)
