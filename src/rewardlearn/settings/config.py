@@ -107,6 +107,7 @@ class TrainerConfig(Section):
     num_nodes: PositiveCount = 1
     precision: Literal["32-true", "64-true", "bf16-mixed"] = "32-true"
     accumulate_grad_batches: PositiveCount = 1
+    deterministic: bool | Literal["warn"] = "warn"
 
 
 class LoggerConfig(Section):
