@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from rewardlearn.audit.evidence import Split
 from rewardlearn.audit.examiner import Finding
 from rewardlearn.errors import InputError
+from rewardlearn.files.locks import has_record_locks
 
 _SPLITS = TypeAdapter(list[Split])
 
@@ -84,11 +85,19 @@ class Store:
         return self._connection.execute(query, values).fetchall()
 
 
+def _address(path: Path, writing: bool) -> str:
+    if writing:
+        path.touch()  # SQLite takes an empty file for an empty database
+    # Unless it is told to do without locks, SQLite fails on a file system that has none.
+    locking = "" if has_record_locks(path) else "&nolock=1"
+    return f"{path.absolute().as_uri()}?mode={'rw' if writing else 'ro'}{locking}"
+
+
 @contextmanager
 def open_store(path: Path | None, *, writing: bool = False) -> Iterator[Store]:
     """Open the findings at ``path``, or with None, a new store that ends with the block."""
-    address = f"{path.absolute().as_uri()}?mode={'rwc' if writing else 'ro'}" if path else ""
     try:
+        address = _address(path, writing) if path else ""
         with closing(sqlite3.connect(address, uri=True)) as connection:
             if writing:
                 connection.executescript(
@@ -98,7 +107,7 @@ def open_store(path: Path | None, *, writing: bool = False) -> Iterator[Store]:
                     "CREATE INDEX IF NOT EXISTS by_prompt ON findings (prompt_key);"
                 )
             yield Store(connection)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OSError) as error:
         raise InputError(
             f"cannot use {path}: {error}. If it is damaged, remove it and repeat the audit."
         ) from error

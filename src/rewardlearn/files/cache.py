@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import filelock
 import platformdirs
 
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.locks import locked
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def one_at_a_time(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(f"{path}.lock"))
+            stack.enter_context(locked(Path(f"{path}.lock")))
         yield
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import remove_partial_files
+from rewardlearn.files.locks import locked
 from rewardlearn.storage.folder import RunFolder
 
 WAIT_SECONDS = 2.0
@@ -16,7 +15,7 @@ WAIT_SECONDS = 2.0
 
 @contextmanager
 def claimed(folder: RunFolder) -> Iterator[None]:
-    """Hold the folder's lock, which the system releases however the process ends.
+    """Make the folder, and hold its lock during the block.
 
     A run that is refused before it begins leaves nothing behind.
     """
@@ -27,8 +26,8 @@ def claimed(folder: RunFolder) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             path.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(lock, timeout=WAIT_SECONDS))
-        except filelock.Timeout as error:
+            stack.enter_context(locked(lock, WAIT_SECONDS))
+        except TimeoutError as error:
             raise InputError(
                 f"{path} is in use by another process. Wait for it, or choose another run_dir."
             ) from error

@@ -4,11 +4,10 @@ import json
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from rewardlearn.audit.record import FINDINGS, RECORD
@@ -16,6 +15,7 @@ from rewardlearn.audit.scored import Scored
 from rewardlearn.audit.weights import DECIMALS
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import atomic_writer, remove_partial_files
+from rewardlearn.files.locks import locked
 from rewardlearn.samples.filters import passing
 from rewardlearn.samples.formats import read_rows
 
@@ -49,14 +49,14 @@ def check_folder(out: Path, samples: Path, others: Iterable[Path | None]) -> Non
 @contextmanager
 def claimed(out: Path) -> Iterator[None]:
     """Make the folder, and keep a second audit out of it during the block."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(out / ".lock").acquire(timeout=2)
-    except filelock.Timeout as error:
-        raise InputError(f"another audit is writing to {out}") from error
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
-    with lock:
+    with ExitStack() as stack:
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(out / ".lock", wait_seconds=2))
+        except TimeoutError as error:
+            raise InputError(f"another audit is writing to {out}") from error
+        except OSError as error:
+            raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
         remove_partial_files(out)
         yield
 

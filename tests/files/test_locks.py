@@ -1,0 +1,59 @@
+"""File systems with no locks, simulated by the errors that Lustre and NFS give."""
+
+import errno
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import rewardlearn
+from rewardlearn.audit.output import folder
+from rewardlearn.audit.store import open_store
+from rewardlearn.files.cache import cached
+from rewardlearn.files.locks import locked
+from tests.toy import SumTask
+
+fcntl = pytest.importorskip("fcntl")
+
+
+def refuse_locks(monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    for name in ("flock", "lockf"):
+        monkeypatch.setattr(fcntl, name, refuse)
+
+
+def test_a_run_works_and_warns_once(monkeypatch, caplog):
+    refuse_locks(monkeypatch, errno.ENOLCK)
+    for steps in (1, 2):
+        run = rewardlearn.train(task=SumTask, method="mml", steps=steps, run_dir="run")
+    assert run.results["best_step"] >= 1
+    assert caplog.text.count("has no locks") == 1
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_an_audit_and_the_cache_work_whatever_a_killed_job_left(monkeypatch, caplog, number):
+    refuse_locks(monkeypatch, number)
+    Path("out").mkdir()
+    Path("out/.lock").write_text("1\nanother-node\n")
+    with folder.claimed(Path("out")):
+        assert cached("value", lambda: 1) == cached("value", lambda: 2) == 1
+    assert caplog.text.count("has no locks") == 2
+
+
+def test_any_other_failure_of_the_lock_is_an_error(monkeypatch):
+    refuse_locks(monkeypatch, errno.EIO)
+    with pytest.raises(OSError, match=os.strerror(errno.EIO)), locked(Path("lock")):
+        pass
+
+
+def test_the_findings_take_no_lock_where_there_are_none(monkeypatch):
+    refuse_locks(monkeypatch, errno.ENOSYS)
+    with closing(sqlite3.connect("findings")) as other:
+        other.execute("CREATE TABLE other (one)")
+        other.execute("BEGIN EXCLUSIVE")  # so SQLite would fail if it asked for a lock
+        with open_store(Path("findings"), writing=True) as store:
+            assert "digest" not in store
