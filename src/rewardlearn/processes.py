@@ -1,8 +1,17 @@
-"""Keep a child process from outliving a parent that was killed."""
+"""Start child processes without losing a signal, and keep them from outliving their parent."""
 
 import multiprocessing
 import os
+import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+STOP_SIGNALS = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")  # SLURM warns by the last two
+    if hasattr(signal, name)
+]
 
 
 def exit_with_parent() -> None:
@@ -25,3 +34,51 @@ def exit_with_parent() -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Hold back the handlers of `STOP_SIGNALS` until the block ends. Wrap any fork in this.
+
+    Python discards an exception that a handler raises during a fork's hooks. One that is raised
+    just after the fork leaves a child that nobody knows of, and so nobody stops.
+    """
+    owner, held = os.getpid(), list[int]()
+
+    def hold(number: int, frame: object) -> None:
+        if os.getpid() == owner:
+            held.append(number)
+        else:
+            act_as_child(number)
+
+    is_main = threading.current_thread() is threading.main_thread()  # no other runs handlers
+    handlers = {n: signal.getsignal(n) for n in STOP_SIGNALS if is_main}
+    handlers = {number: handler for number, handler in handlers.items() if callable(handler)}
+    try:
+        for number in handlers:
+            signal.signal(number, hold)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        _deliver(held)
+
+
+def _deliver(numbers: list[int]) -> None:
+    """Raise each signal, even if the handler of an earlier one raises an exception."""
+    if numbers:
+        try:
+            signal.raise_signal(numbers[0])
+        finally:
+            _deliver(numbers[1:])
+
+
+def act_as_child(number: int) -> None:
+    """Handle a signal in a forked child, which has inherited its parent's handler.
+
+    A terminal or a scheduler signals every process of a job, and the parent decides when its
+    children stop. It does so by SIGTERM, so that signal alone ends the child.
+    """
+    if number == signal.SIGTERM:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)

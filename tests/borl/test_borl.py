@@ -1,9 +1,8 @@
 """The search as a stage of a run."""
 
 import json
+import multiprocessing
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -68,23 +67,22 @@ def test_trials_leave_the_policy_and_the_buffers_as_they_were():
     assert searched.results["buffers"] == plain.results["buffers"]
 
 
-def test_a_search_killed_in_mid_trial_loses_and_repeats_nothing(
-    tmp_path, cli, cli_error, monkeypatch
-):
+def test_a_search_killed_in_mid_trial_loses_and_repeats_nothing(tmp_path, cli, cli_error):
     search = SMALL | {"trials": 5, "initial": 3, "metric": f"{__name__}:stall_once"}
     overrides = [
         *TINY_MAZE_OVERRIDES,
         "method=borl",
         *(f"stages.search.{k}={v}" for k, v in search.items()),
     ]
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     Path("stall").touch()
-    command = [sys.executable, "-m", "rewardlearn", "train", *overrides, "run_dir=broken"]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not Path("stalled").exists():
-            time.sleep(0.05)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
+    fork = multiprocessing.get_context("fork")
+    process = fork.Process(target=cli, args=("train", *overrides, "run_dir=broken"))
+    process.start()
+    while process.is_alive() and not Path("stalled").exists():
+        time.sleep(0.05)
+    process.kill()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
     before = {path: path.stat().st_mtime_ns for path in Path("broken/trials").iterdir()}
     assert len(before) == 3
 

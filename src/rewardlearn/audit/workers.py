@@ -28,7 +28,7 @@ from rewardlearn.audit.settings import BUILT_IN_SIGNALS, Settings
 from rewardlearn.audit.spool import Spool
 from rewardlearn.audit.store import Row, Store
 from rewardlearn.errors import InputError, RewardLearnError
-from rewardlearn.processes import exit_with_parent
+from rewardlearn.processes import exit_with_parent, signals_held
 from rewardlearn.progress import progress_bar
 
 SAMPLES_IN_A_BATCH = 1000
@@ -147,6 +147,8 @@ def _processes(workers: int | None) -> Iterator[tuple[Executor, int]]:
     context = multiprocessing.get_context("fork" if is_linux else "spawn")
     pool = ProcessPoolExecutor(size, context, _prepare_worker)
     try:
+        with signals_held():
+            pool.submit(int)  # the first job forks all the workers
         yield pool, size
     except BrokenExecutor as error:
         raise RewardLearnError(

@@ -13,7 +13,7 @@ import torch
 
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.launch import interruptions
-from rewardlearn.processes import exit_with_parent
+from rewardlearn.processes import exit_with_parent, signals_held
 
 WORKER_DIED = "the worker died"
 """The start of the error of a trial whose process ended without an outcome."""
@@ -36,6 +36,7 @@ def _attempt(number: int, work: Callable[[], float]) -> Outcome:
     try:
         return Outcome(number, work(), None, time.monotonic() - started)
     except Exception as error:
+        interruptions.stop_if_requested()  # a library may have turned the signal into this error
         cause = f"{type(error).__name__}: {error}"[:500]
         return Outcome(number, None, cause, time.monotonic() - started)
 
@@ -70,14 +71,14 @@ class Workers:
 
     def start(self, number: int, work: Callable[[], float]) -> None:
         """Begin a trial. If trials are not forked, this returns only when it has ended."""
+        interruptions.stop_if_requested()  # or a proposal that a signal spoilt could be recorded
         if not self._forked:
             self._on_end(_attempt(number, work))
             return
         fork = multiprocessing.get_context("fork")
         # A daemon could not start a process for its verifier.
         in_process = pebble.concurrent.process(name=_PROCESS_NAME, daemon=False, mp_context=fork)
-        # Python discards what a signal handler raises during a fork, so the signal must wait.
-        with interruptions.deferred():
+        with signals_held():
             self._running[in_process(_in_child)(number, work)] = number
 
     def finish_up_to(self, last: int) -> None:

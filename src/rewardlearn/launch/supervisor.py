@@ -9,13 +9,14 @@ import math
 import multiprocessing
 import pickle
 import signal
+import sys
 import tempfile
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -65,7 +66,7 @@ def supervise(work: Callable[[RankInfo], T], rank_info: RankInfo) -> T:
                     args=(pickled, own, theirs, threads, level),
                     name=f"rank {rank_info.node * rank_info.trainer.devices + device}",
                 )
-                with _ignoring_sigint():
+                with _sigint_blocked():
                     process.start()
                 ranks[ours] = process
                 theirs.close()
@@ -76,16 +77,20 @@ def supervise(work: Callable[[RankInfo], T], rank_info: RankInfo) -> T:
 
 
 @contextmanager
-def _ignoring_sigint() -> Iterator[None]:
-    """Children that start in this block ignore SIGINT, and the parent stops them."""
-    if threading.current_thread() is not threading.main_thread():
+def _sigint_blocked() -> Iterator[None]:
+    """Keep Ctrl-C from the children that start in this block, because the parent stops them.
+
+    The signal is blocked and not ignored, so the parent still gets one that comes meanwhile.
+    """
+    if sys.platform == "win32":
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    resource_tracker.ensure_running()  # starting it would unblock the signal
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _watch(ranks: dict[Connection, BaseProcess]) -> Any:
@@ -130,6 +135,7 @@ def _end(processes: list[BaseProcess]) -> None:
 
 
 def _rank(pickled: bytes, rank_info: RankInfo, pipe: Connection, threads: int, level: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
     torch.set_num_threads(threads)
     logger = logging.getLogger("rewardlearn")

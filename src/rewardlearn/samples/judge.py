@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,7 @@ import pebble
 import psutil
 
 from rewardlearn.errors import InputError, TrainingError
+from rewardlearn.processes import signals_held
 from rewardlearn.registry import import_object
 
 MATH = "math"
@@ -46,7 +48,8 @@ class Judge:
     def __call__(self, prompt: Any, completion: str, answer: Any, *, again: bool = True) -> bool:
         caller = os.getpid(), threading.get_ident()  # each fork and each thread has its own
         if caller not in self._workers:
-            self._workers[caller] = _Worker(self.name)
+            with signals_held():
+                self._workers[caller] = _Worker(self.name)
         arguments = {"prompt": prompt, "completion": completion, "answer": answer}
         try:
             verdict = self._workers[caller].verify(arguments, self._timeout)
@@ -55,7 +58,9 @@ class Judge:
             if isinstance(error, TimeoutError):
                 return self._reject(f"took more than its timeout of {self._timeout:g} seconds")
             # A scheduler sends SIGTERM to every process, and the run then finishes its step.
-            was_ended = isinstance(error, BrokenProcessPool) or error.exitcode == -signal.SIGTERM
+            was_ended = (
+                isinstance(error, BrokenProcessPool) or abs(error.exitcode) == signal.SIGTERM
+            )
             if again and was_ended:
                 return self(prompt, completion, answer, again=False)
             verdict = None
@@ -107,12 +112,14 @@ class _Worker:
         multiprocessing.current_process().daemon = False
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._name, self._pool = name, pebble.ProcessPool(1, context=context)
-        stop_pool = Finalize(self, _stop, (self._pool,), exitpriority=0)
-        pid = self._pool.schedule(_prepare, (name,)).result()  # starting up is not timed
-        kill = Finalize(self, _kill_with_descendants, (psutil.Process(pid),), exitpriority=1)
-        self._endings = [kill, stop_pool]
+        self._endings = [Finalize(self, _stop, (self._pool,), exitpriority=0)]
+        self._starting: Future[int] | None = self._pool.schedule(_prepare, (name,))
 
     def verify(self, arguments: dict[str, Any], timeout: float) -> bool | str | None:
+        if self._starting:
+            process = psutil.Process(self._starting.result())  # starting up is not timed
+            kill = Finalize(self, _kill_with_descendants, (process,), exitpriority=1)
+            self._endings, self._starting = [kill, *self._endings], None
         try:
             future = self._pool.schedule(_verify, (self._name, arguments))
         except RuntimeError as error:  # the process was ended while it had no work

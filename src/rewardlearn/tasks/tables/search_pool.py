@@ -5,15 +5,18 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
+
+import pebble
 
 from rewardlearn.errors import TrainingError
 from rewardlearn.files.cache import cached
-from rewardlearn.processes import exit_with_parent
+from rewardlearn.processes import exit_with_parent, signals_held
 from rewardlearn.progress import track
 from rewardlearn.tasks.tables.example import digest
 from rewardlearn.tasks.tables.language.expression import Answer, Program
@@ -55,7 +58,8 @@ def search_all(
     job = _Job(questions, answers, method)
 
     def compute() -> list[Paths]:
-        return list(track(chain.from_iterable(_chunks(job)), "search", len(questions)))
+        with _searching(job) as chunks:
+            return list(track(chain.from_iterable(chunks), "search", len(questions)))
 
     return [
         [tuple([question.space.candidates[i].expression for i in path]) for path in paths]
@@ -63,20 +67,26 @@ def search_all(
     ]
 
 
-def _chunks(job: _Job) -> Iterator[list[Paths]]:
+@contextmanager
+def _searching(job: _Job) -> Iterator[Iterator[list[Paths]]]:
+    """Yield the results of the chunks in order. Leaving the block ends the workers at once."""
     starts = range(0, len(job.questions), CHUNK)
     workers = min(_cores(), len(starts), MAX_WORKERS)
     if workers < 2:
-        yield from map(job.search, starts)
+        yield map(job.search, starts)
         return
     # Forked workers share the tables instead of being sent them, and need no __main__ guard.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (job,))
+    fork: Any = multiprocessing.get_context("fork")
+    pool = pebble.ProcessPool(workers, initializer=_adopt, initargs=[job], context=fork)
     try:
-        yield from pool.map(_search_adopted, starts)
-    except BrokenProcessPool as error:
+        with signals_held():
+            futures = [pool.schedule(_search_adopted, [start]) for start in starts]
+        yield (future.result() for future in futures)
+    except (pebble.ProcessExpired, BrokenProcessPool) as error:
         raise TrainingError("a search worker was killed; memory may have run out") from error
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.stop()
+        pool.join()
 
 
 def _cores() -> int:
