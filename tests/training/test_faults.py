@@ -3,6 +3,7 @@
 import errno
 import itertools
 import json
+import logging
 import multiprocessing
 import os
 import random
@@ -14,12 +15,15 @@ import pytest
 import torch
 
 import rewardlearn
+from rewardlearn.cli.main import main
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.claim import claimed
 from rewardlearn.storage.folder import RunFolder
+from rewardlearn.training.base_module import BaseModule
 from tests.faulty import TOY
 from tests.toy import TINY_MAZE, TINY_MAZE_OVERRIDES, SumTask, TablePolicy, same_weights
 
+SIGNALLING = (*TOY, "policy=tests.faulty:Signalling")
 STAGED = {
     "task": TINY_MAZE,
     "batch_size": 5,
@@ -67,22 +71,54 @@ def test_a_run_that_is_killed_again_and_again_ends_like_an_unbroken_one():
     assert not list(Path("broken").rglob("*.partial"))
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The folder of the run that SIGNALLING describes, when no signal comes."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(logging.getLogger("rewardlearn"), "handlers", [])
+        main(["train", *SIGNALLING, "run_dir=run"])
+    return folder / "run"
+
+
 @pytest.mark.parametrize(("name", "code"), [("SIGTERM", 143), ("SIGINT", 130), ("SIGUSR1", 138)])
-def test_a_signal_saves_between_validations_and_exits_non_zero(cli, name, code):
-    overrides = *TOY, "policy=tests.faulty:Signalling"
+def test_a_signal_saves_between_validations_and_exits_non_zero(cli, unbroken, name, code):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     Path("cue").write_text(name)
     try:
         with pytest.raises(SystemExit) as stop:
-            cli("train", *overrides, "run_dir=broken")
+            cli("train", *SIGNALLING, "run_dir=broken")
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
     assert stop.value.code == code
     assert Checkpoint.read(Path("broken/checkpoints/last.ckpt")).progress.step == 5
-    for folder in ("broken", "unbroken"):
-        cli("train", *overrides, f"run_dir={folder}")
-    assert same_run("broken", "unbroken")
+    cli("train", *SIGNALLING, "run_dir=broken")
+    assert same_run("broken", unbroken)
+
+
+@pytest.mark.parametrize("step", [3, 6, 8])
+def test_a_signal_stops_a_long_validation_at_once_and_loses_nothing(
+    cli, unbroken, monkeypatch, step
+):
+    if step > 3:  # the first validation always counts as long
+        monkeypatch.setattr("rewardlearn.stages.callbacks.LONG_VALIDATION_SECONDS", 0)
+    validation_step = BaseModule.validation_step
+
+    def preempted(module, batch):
+        if module.global_step == step:
+            signal.raise_signal(signal.SIGUSR2)
+            pytest.fail("the validation went on")
+        validation_step(module, batch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(BaseModule, "validation_step", preempted)
+        with pytest.raises(SystemExit, match=str(128 + signal.SIGUSR2)):
+            cli("train", *SIGNALLING, "run_dir=broken")
+    assert Checkpoint.read(Path("broken/checkpoints/last.ckpt")).progress.step == step
+    cli("train", *SIGNALLING, "run_dir=broken")
+    assert same_run("broken", unbroken)
 
 
 def test_a_folder_in_use_is_refused(cli_error, monkeypatch):
@@ -92,8 +128,8 @@ def test_a_folder_in_use_is_refused(cli_error, monkeypatch):
         assert "in use by another process" in cli_error("explore", *TOY, "run_dir=run")
 
 
-@pytest.mark.parametrize("writes", [5, 6, 7])
-def test_a_full_disk_is_named_and_loses_nothing(cli, cli_error, monkeypatch, writes):
+@pytest.mark.parametrize("writes", [6, 7, 8])
+def test_a_full_disk_is_named_and_loses_nothing(cli, cli_error, unbroken, monkeypatch, writes):
     count = itertools.count()
 
     def fsync(descriptor):
@@ -102,13 +138,12 @@ def test_a_full_disk_is_named_and_loses_nothing(cli, cli_error, monkeypatch, wri
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
-        message = cli_error("train", *TOY, "run_dir=broken")
+        message = cli_error("train", *SIGNALLING, "run_dir=broken")
     assert "cannot write" in message
     assert "No space left on device" in message
     assert Checkpoint.read(Path("broken/checkpoints/last.ckpt")).progress.step == 3
-    for folder in ("broken", "unbroken"):
-        cli("train", *TOY, f"run_dir={folder}")
-    assert same_run("broken", "unbroken")
+    cli("train", *SIGNALLING, "run_dir=broken")
+    assert same_run("broken", unbroken)
 
 
 def test_a_folder_that_cannot_be_made_is_refused_at_once(cli_error):

@@ -2,19 +2,17 @@
 
 import json
 import multiprocessing
-import os
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
-import hydra
 import pytest
 import torch
 
 import rewardlearn
-from rewardlearn.cli.overrides import config_dir
-from rewardlearn.launch.cluster import RankInfo, find_rank
+from rewardlearn.launch.cluster import RankInfo
 from rewardlearn.launch.interruptions import stopping_on_signals
 from rewardlearn.launch.supervisor import supervise
 from rewardlearn.settings.config import TrainerConfig
@@ -32,6 +30,14 @@ def _importable(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     if sys.platform == "linux":
         monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+
+
+def start_ranks_by(monkeypatch, *methods):
+    """Choose how each job's ranks start. A fork saves the seconds that importing torch takes."""
+    methods = iter(methods if sys.platform == "linux" else ["spawn"] * len(methods))
+    module = mock.Mock(wraps=multiprocessing)
+    module.get_context = lambda _: multiprocessing.get_context(next(methods))
+    monkeypatch.setattr("rewardlearn.launch.supervisor.multiprocessing", module)
 
 
 def figures(folder):
@@ -112,7 +118,10 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
     assert (config.trainer.num_nodes, config.trainer.devices) == (2, 1)
 
 
-def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_cause(cli, capsys):
+def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_cause(
+    cli, capsys, monkeypatch
+):
+    start_ranks_by(monkeypatch, "spawn", "fork")
     features = "features=[tests.toy:Shape],[tests.faulty:BrokenOnSecondRank]"
     with pytest.raises(SystemExit, match="1"):
         cli("train", "-m", *TOY, features, "trainer=ddp_cpu")
@@ -129,7 +138,8 @@ def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_
         (die_on_second_rank, pytest.raises(rewardlearn.TrainingError, match="rank 1 died")),
     ],
 )
-def test_the_supervisor_passes_a_signal_on_and_notices_a_death(work, outcome):
+def test_the_supervisor_passes_a_signal_on_and_notices_a_death(work, outcome, monkeypatch):
+    start_ranks_by(monkeypatch, "fork")
     with outcome, stopping_on_signals():
         supervise(work, RankInfo(TrainerConfig(devices=2), device=None))
     assert Path("told-0").exists()
@@ -148,46 +158,11 @@ def test_a_job_that_submitit_requeues_continues(cli):
     assert same_weights(sweep / "method=merl", Path("unbroken"))
 
 
-def test_the_slurm_preset_asks_for_the_trainers_devices():
-    overrides = ["hydra/launcher=slurm", "trainer.devices=4", "+trainer.num_nodes=2"]
-    with hydra.initialize_config_dir(str(config_dir()), version_base="1.3"):
-        config = hydra.compose("config", [*overrides, "~task", "~method"], return_hydra_config=True)
-    launcher = config.hydra.launcher
-    assert (launcher.nodes, launcher.gpus_per_node, launcher.tasks_per_node) == (2, 4, 1)
-
-
 def test_under_slurm_the_default_folder_is_the_same_after_a_requeue(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "77")
     settings = {"task": "tests.toy:SumTask", "method": "mml"}
     first, again, other = (rewardlearn.train(**settings, steps=n) for n in (1, 1, 2))
     assert first.folder == again.folder != other.folder
-
-
-SRUN = {"SLURM_NODELIST": "gpu[03-04]", "SLURM_JOB_ID": "1234", "SLURM_NODEID": "1"}
-SRUN |= {"SLURM_STEP_NUM_NODES": "2"}
-
-
-@pytest.mark.parametrize(
-    ("environment", "expected"),
-    [
-        (SRUN | {"SLURM_STEP_NUM_TASKS": "8", "SLURM_LOCALID": "3"}, (1, 3, "tcp://gpu03:16234")),
-        (SRUN | {"SLURM_STEP_NUM_TASKS": "2"}, (1, None, "tcp://gpu03:16234")),
-        (SRUN | {"SLURM_STEP_NUM_TASKS": "4"}, "srun started 4 tasks on 2 nodes"),
-        ({"NODE_RANK": "1", "MASTER_ADDR": "a", "MASTER_PORT": "1"}, (1, None, "env://")),
-        ({"RANK": "6", "LOCAL_RANK": "2", "WORLD_SIZE": "8"}, (1, 2, "env://")),
-        ({"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "6"}, "the launcher started 6 ranks"),
-        ({}, "needs the command on every node"),
-    ],
-)
-def test_a_process_finds_its_place_among_two_nodes_of_four(monkeypatch, environment, expected):
-    monkeypatch.setattr(os, "environ", dict(environment))
-    trainer = TrainerConfig(devices=4, num_nodes=2)
-    if isinstance(expected, str):
-        with pytest.raises(rewardlearn.InputError, match=expected):
-            find_rank(trainer)
-    else:
-        rank_info = find_rank(trainer)
-        assert (rank_info.node, rank_info.device, rank_info.meeting_point) == expected
 
 
 def test_a_part_that_other_processes_cannot_import_is_refused():

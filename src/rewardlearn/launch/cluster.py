@@ -27,12 +27,14 @@ class RankInfo:
         node: The number of its node.
         device: Its number on that node. None means that it is no rank itself, and must start them.
         meeting_point: The ``init_method`` at which the ranks meet, if it is given from outside.
+        may_see_one_gpu: Whether SLURM may have hidden all GPUs but this rank's own.
     """
 
     trainer: TrainerConfig
     node: int = 0
     device: int | None = 0
     meeting_point: str | None = None
+    may_see_one_gpu: bool = False
 
 
 def find_rank(trainer: TrainerConfig) -> RankInfo:
@@ -71,19 +73,32 @@ def _under_torchrun(trainer: TrainerConfig) -> RankInfo:
 
 
 def _under_srun(trainer: TrainerConfig, tasks: int) -> RankInfo:
-    from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
-
     nodes = _number("SLURM_STEP_NUM_NODES", trainer.num_nodes)
     if nodes != trainer.num_nodes or tasks not in (nodes, nodes * trainer.devices):
         raise InputError(
             f"srun started {tasks} tasks on {nodes} nodes, but trainer.devices={trainer.devices} "
             f"and trainer.num_nodes={trainer.num_nodes}. Start one for each node or each device."
         )
-    slurm = SLURMEnvironment()
-    device = slurm.local_rank() if tasks == nodes * trainer.devices else None
-    return RankInfo(
-        trainer, slurm.node_rank(), device, f"tcp://{slurm.main_address}:{slurm.main_port}"
-    )
+    if "," in (layout := os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")):  # even is "4(x2)"
+        raise InputError(
+            f"srun spread its tasks unevenly over the nodes ({layout}). "
+            f"Add --ntasks-per-node={tasks // nodes}."
+        )
+    is_rank = tasks == nodes * trainer.devices
+    device = _number("SLURM_LOCALID", 0) if is_rank else None
+    return RankInfo(trainer, _number("SLURM_NODEID", 0), device, _slurm_meeting_point(), is_rank)
+
+
+def _slurm_meeting_point() -> str:
+    """Name the step's first node, and a port that differs between the jobs on that node."""
+    # An instance of this class would refuse every job that lacks --ntasks-per-node.
+    from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
+
+    # A step may run on only some of its job's nodes.
+    nodes = os.environ.get("SLURM_STEP_NODELIST") or os.environ.get("SLURM_NODELIST", "127.0.0.1")
+    host = os.environ.get("MASTER_ADDR") or SLURMEnvironment.resolve_root_node_address(nodes)
+    port = _number("MASTER_PORT", 15_000 + _number("SLURM_JOB_ID", 0) % 10_000)
+    return f"tcp://{host}:{port}"
 
 
 def _number(name: str, default: int) -> int:
@@ -101,11 +116,8 @@ def join(rank_info: RankInfo) -> tuple[Ranks, torch.device]:
         rank_info.node * trainer.devices + rank_info.device, trainer.num_nodes * trainer.devices
     )
     if trainer.accelerator != "cpu":
-        device = torch.device("cuda", rank_info.device)
+        device = torch.device("cuda", 0 if _sees_only_its_gpu(rank_info) else rank_info.device)
         torch.cuda.set_device(device)
-        # A continued run equals an unbroken one only if every kernel repeats itself.
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
     if not ranks.is_first:
         logging.getLogger("rewardlearn").setLevel(logging.ERROR)
         hide_progress()
@@ -119,9 +131,15 @@ def join(rank_info: RankInfo) -> tuple[Ranks, torch.device]:
     return ranks, device
 
 
+def _sees_only_its_gpu(rank_info: RankInfo) -> bool:
+    return rank_info.may_see_one_gpu and torch.cuda.device_count() == 1
+
+
 def check_devices(trainer: TrainerConfig) -> None:
     """Refuse more GPUs than this node has."""
-    if trainer.accelerator != "cpu" and torch.cuda.device_count() < trainer.devices:
+    if trainer.accelerator == "cpu" or _sees_only_its_gpu(find_rank(trainer)):
+        return
+    if torch.cuda.device_count() < trainer.devices:
         raise InputError(
             f"trainer.accelerator={trainer.accelerator} with trainer.devices={trainer.devices}, "
             f"but torch finds {torch.cuda.device_count()} CUDA devices"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from rewardlearn.core.learning.kernels import deterministic_kernels
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.launch.cluster import RankInfo, join
 from rewardlearn.memory import making_long_lived_objects
@@ -34,6 +35,7 @@ def opened(config: Config, catalog: Catalog, rank_info: RankInfo) -> Iterator[Ru
     folder = RunFolder(ranks.from_first(lambda: Path(config.run_dir or default_run_dir(config))))
     with ExitStack() as stack:
         stack.callback(gc.unfreeze)
+        stack.enter_context(deterministic_kernels(config.trainer.deterministic, device))
         if ranks.is_first:
             stack.enter_context(claimed(folder))
         with making_long_lived_objects():

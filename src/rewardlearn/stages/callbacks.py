@@ -1,18 +1,25 @@
 """The callbacks that tie a Trainer to a run: they count its steps, save it, and stop it."""
 
 import logging
+import math
+import time
 from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import TQDMProgressBar
 from tqdm import tqdm
 
+from rewardlearn.core.evaluation import evaluate
 from rewardlearn.launch import interruptions
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.run import Run
+from rewardlearn.settings.config import Config
 from rewardlearn.storage.checkpoint import Progress
 from rewardlearn.training.policy_module import PolicyModule
 from rewardlearn.training.skipping import SkippedUpdates
+
+LONG_VALIDATION_SECONDS = 5.0
+"""A signal may wait for a validation that is shorter than this. A scheduler gives about 30."""
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +70,9 @@ class SaveAfterValidation(Callback):
 class StopOnSignal(Callback):
     """Once any rank has had a signal, stops all of them before the same step.
 
+    A validation may take longer than a scheduler waits. So the run is saved before a long one,
+    and a signal then stops it at once. `finish_validation` makes up for it later.
+
     Args:
         run: The run that is being trained.
         saves: Whether to save the run before stopping.
@@ -70,6 +80,9 @@ class StopOnSignal(Callback):
 
     def __init__(self, run: Run, saves: bool) -> None:
         self._run, self._saves = run, saves
+        self._validation_began = 0.0
+        self._validation_seconds = math.inf  # the first one counts as long
+        self._is_saved = False
 
     def on_train_start(self, *args: Any, **kwargs: Any) -> None:
         interruptions.listen()
@@ -77,23 +90,53 @@ class StopOnSignal(Callback):
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, *args: Any, **kwargs: Any
     ) -> None:
-        assert isinstance(pl_module, PolicyModule)
-        run = self._run
-        if not run.ranks.any(interruptions.is_requested()):
-            return
-        if self._saves:
-            run.progress.optimizers = [each.state_dict() for each in trainer.optimizers]
-            run.progress.sums = pl_module.train_metrics.sums()
-            run.save()
+        if self._run.ranks.any(interruptions.is_requested()):
+            if self._saves:
+                self._save(trainer, pl_module)
+            raise interruptions.Interrupted
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        is_long = self._validation_seconds >= LONG_VALIDATION_SECONDS
+        if self._run.ranks.any(is_long or interruptions.is_requested()):
+            self._save(trainer, pl_module)
+            interruptions.set_deferred(False)
+        self._validation_began = time.monotonic()
+
+    def on_validation_epoch_end(self, *args: Any, **kwargs: Any) -> None:
+        interruptions.set_deferred(True)
+        self._validation_seconds, self._is_saved = time.monotonic() - self._validation_began, False
+
+    def on_exception(
+        self, trainer: Trainer, pl_module: LightningModule, exception: BaseException
+    ) -> None:
+        if self._is_saved and isinstance(exception, interruptions.Interrupted):
             log.warning(
                 "Stopped, and saved at step %d of stage %s. The same command with run_dir=%s "
                 "continues.",
-                run.progress.step,
-                run.stage,
-                run.folder.path,
+                self._run.progress.step,
+                self._run.stage,
+                self._run.folder.path,
             )
-            run.ranks.wait()
-        raise interruptions.Interrupted
+
+    def _save(self, trainer: Trainer, module: LightningModule) -> None:
+        assert isinstance(module, PolicyModule)
+        run = self._run
+        run.progress.optimizers = [each.state_dict() for each in trainer.optimizers]
+        run.progress.sums = module.train_metrics.sums()
+        run.save()
+        run.ranks.wait()
+        self._is_saved = True
+
+
+def finish_validation(run: Run, config: Config) -> None:
+    """Validate now, if the run was saved just before a validation that it did not finish."""
+    progress = run.progress
+    train = {name: total / count for name, (total, count) in progress.sums.items() if count}
+    is_due = progress.step % config.evaluation.every == 0 or progress.step == config.steps
+    if is_due and train:  # a validation clears the training metrics
+        contexts = run.task.contexts("val")
+        found = evaluate([run.model.policy], run.task, contexts, config.evaluation, run.ranks)
+        run.record(found.metrics(), train)
 
 
 class StageProgressBar(TQDMProgressBar):

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from torch import Tensor
 from torch.optim import Optimizer
 
 from rewardlearn.launch import interruptions
+from rewardlearn.launch.accelerator import hardware_of
 from rewardlearn.runs.run import Run
 from rewardlearn.settings.config import Config
 from rewardlearn.settings.recipes import reward_optimizer_of
@@ -23,6 +23,7 @@ from rewardlearn.stages.callbacks import (
     StageProgressBar,
     StopOnSignal,
     TrackProgress,
+    finish_validation,
 )
 from rewardlearn.stages.strategies import OneRank, SeveralRanks
 from rewardlearn.storage.tracking import updates_before
@@ -39,6 +40,8 @@ def fit(run: Run, config: Config, *, recorded: bool = True) -> None:
         config: The run's settings, with any changes that this stage or trial makes to them.
         recorded: Whether to validate, save, log and show progress. A trial does none of those.
     """
+    if recorded:
+        finish_validation(run, config)
     if run.progress.step >= config.steps:
         return
     module, data = build_module(run, config), build_datamodule(run, config)
@@ -146,36 +149,9 @@ def _recording(run: Run, config: Config) -> dict[str, Any]:
 
 def _hardware(run: Run) -> dict[str, Any]:
     """Describe the run's devices. The run has already set the model's precision."""
-    settings, device = run.config.trainer, run.model.policy.device
-    if run.ranks.world_size == 1:
-        hardware: dict[str, Any] = {"devices": 1 if device.type == "cpu" else [device.index]}
-        hardware["strategy"] = OneRank(device)
-    else:
-        hardware = {"devices": settings.devices, "num_nodes": settings.num_nodes}
-        hardware["strategy"] = SeveralRanks()
-    environment = _AlreadyLaunched(*divmod(run.ranks.rank, settings.devices))
-    return {"accelerator": device.type, "plugins": [environment], **hardware}
-
-
-class _AlreadyLaunched(LightningEnvironment):
-    """Tells Lightning that the ranks are running and connected, so that it starts none itself."""
-
-    def __init__(self, node: int, device: int) -> None:
-        super().__init__()
-        self._node, self._device = node, device
-
-    @property
-    def creates_processes_externally(self) -> bool:
-        return True
-
-    def node_rank(self) -> int:
-        return self._node
-
-    def local_rank(self) -> int:
-        return self._device
-
-    def teardown(self) -> None:
-        """Keep ``WORLD_SIZE``, for the next job of a sweep."""
+    device = run.model.policy.device
+    strategy = OneRank(device) if run.ranks.world_size == 1 else SeveralRanks()
+    return hardware_of(run.config.trainer, run.ranks, device) | {"strategy": strategy}
 
 
 @contextmanager
