@@ -8,6 +8,8 @@ defaults:
   - override /method: mapox
   - override /policy: nsm
 
+task:
+  train_on_zero: true
 policy:
   embedding: 200
   hidden: 200

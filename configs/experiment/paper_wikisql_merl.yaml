@@ -9,6 +9,8 @@ defaults:
   - override /policy: nsm
   - override /objective: mapo
 
+task:
+  train_on_zero: true
 policy:
   embedding: 200
   hidden: 200

@@ -9,6 +9,8 @@ defaults:
   - override /policy: nsm
   - override /objective: mapo
 
+task:
+  train_on_zero: true
 objective:
   samples: 1
 policy:

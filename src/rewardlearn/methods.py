@@ -52,7 +52,15 @@ MAPOX = Method(
 
 MERL = Method(
     "Weigh successes by a reward that the meta-gradient learns.",
-    {"objective": "mapo", "weighting": "posterior", "contrastive": True, "meta": {"enabled": True}},
+    {
+        "objective": "mapo",
+        "weighting": "posterior",
+        "contrastive": True,
+        "strength": "auto",
+        "meta": {"enabled": True},
+        "exploration": {"keep": "best"},
+        "evaluation": {"rerank": "auto"},
+    },
 )
 
 FROZEN = Method(
@@ -63,6 +71,7 @@ FROZEN = Method(
 
 ES = Method(
     "Learn the reward by evolution strategies over short trainings, then train under it.",
+    {"strength": 1.0},  # the search goes on from the contrastive start, and finds its own scale
     stages=("contrastive", "evolve", "train"),
     parent="frozen",
 )

@@ -15,6 +15,7 @@ from rewardlearn.core.evaluation import Evaluation, evaluate
 from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import folder_writer, write_atomically
+from rewardlearn.inference.ensemble import reranker_of
 from rewardlearn.inference.trained import TrainedRun, open_run
 from rewardlearn.launch.cluster import RankInfo, check_devices, find_rank
 from rewardlearn.launch.interruptions import stopping_on_signals
@@ -27,6 +28,7 @@ from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config
 from rewardlearn.settings.recipes import reward_optimizer_of
 from rewardlearn.stages.addons import check_addons, split_objects
+from rewardlearn.stages.strength import choose_rerank
 from rewardlearn.storage.buffer_file import BufferWriter
 from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.tracking import Addons, Tracker
@@ -59,7 +61,7 @@ def train(**settings: Any) -> TrainedRun:
     if isinstance(run, Path):
         return open_run(run, catalog)
     run.model.policy.eval()
-    return TrainedRun(run.config, run.folder, run.task, run.model)
+    return TrainedRun(run.config, run.folder, run.task, run.model, rerank=run.progress.rerank)
 
 
 def explore(**settings: Any) -> Path:
@@ -160,10 +162,24 @@ def _run_stages(run: Run, stages: list[Stage]) -> None:
             run.folder.results.unlink()
     progress = run.progress
     for stage in stages[progress.stage :]:
+        if run.in_last_stage:
+            _record_starting_point(run)
         stage(run)
         if not run.in_last_stage:
             progress.stage, progress.step, progress.optimizers = progress.stage + 1, 0, []
             run.save()
+
+
+def _record_starting_point(run: Run) -> None:
+    """Let a policy from ``init_from`` compete for the best checkpoint, as training may spoil it."""
+    config = run.config
+    if (
+        config.init_from
+        and config.evaluation.starting_point
+        and run.progress.best_step is None
+        and not run.progress.step
+    ):
+        run.record(_evaluate(run, "val").metrics(), train={})
 
 
 def _finish(run: Run) -> None:
@@ -171,9 +187,13 @@ def _finish(run: Run) -> None:
     if run.progress.best_step is None:  # the last stage made no update
         run.record(_evaluate(run, "val").metrics(), train={})
     _go_back_to_best(run)
-    test = _evaluate(run, "test")
+    _settle_rerank(run)
+    rerank = run.progress.rerank
+    val = _evaluate(run, "val", rerank).metrics() if rerank else run.progress.best
+    test = _evaluate(run, "test", rerank)
     if run.ranks.is_first:
         details, results = inspect_run(run, test), final_results(run, test)
+        results["val"] = val
         details.write(run.folder.details)
         with folder_writer(run.folder.model) as folder:
             run.model.policy.save(folder)
@@ -184,9 +204,28 @@ def _finish(run: Run) -> None:
 
 def _go_back_to_best(run: Run) -> None:
     best = run.folder.best
-    run.model.load_state(run.ranks.from_first(lambda: Checkpoint.read(best).model), best)
+
+    def read() -> tuple[dict[str, Any], float]:
+        checkpoint = Checkpoint.read(best)
+        return checkpoint.model, checkpoint.progress.rerank
+
+    state, run.progress.rerank = run.ranks.from_first(read)
+    run.model.load_state(state, best)
 
 
-def _evaluate(run: Run, split: str) -> Evaluation:
+def _settle_rerank(run: Run) -> None:
+    """Choose how the reward re-ranks the beam, and store that in the best checkpoint."""
+    stored = run.progress.rerank
+    choose_rerank(run)
+    if run.ranks.is_first and run.progress.rerank != stored:
+        checkpoint = Checkpoint.read(run.folder.best)
+        checkpoint.progress.rerank = run.progress.rerank
+        write_atomically(run.folder.best, checkpoint.to_bytes())
+
+
+def _evaluate(run: Run, split: str, rerank: float = 0.0) -> Evaluation:
     contexts = run.task.contexts(split)
-    return evaluate([run.model.policy], run.task, contexts, run.config.evaluation, run.ranks)
+    settings, rerankers = run.config.evaluation, [reranker_of(run.model, run.task, rerank)]
+    return evaluate(
+        [run.model.policy], run.task, contexts, settings, run.ranks, rerankers=rerankers
+    )

@@ -9,6 +9,7 @@ from rewardlearn.core.evaluation import Prediction, evaluate, predict
 from rewardlearn.core.task import Context, Trajectory
 from rewardlearn.core.task.probe import Probe
 from rewardlearn.errors import InputError, RewardLearnError, check_range
+from rewardlearn.inference.ensemble import reranker_of
 from rewardlearn.runs.restoring import reopen_run
 from rewardlearn.runs.run import Run
 from rewardlearn.storage.findings import Probes, Share
@@ -74,10 +75,18 @@ def _probes(run: Run, most: int) -> Iterator[Probe]:
     task = run.task
     # By identity: a context need not be hashable. Each is held, so that its id is not used again.
     known: dict[int, Prediction] = {}
+    rerankers = [reranker_of(run.model, task, run.progress.rerank)]
 
     def predictor(contexts: Sequence[Context]) -> list[Trajectory | None]:
         new = [each for each in contexts if id(each) not in known]
-        found = evaluate([run.model.policy], task, new, run.config.evaluation, assessor=predict)
+        found = evaluate(
+            [run.model.policy],
+            task,
+            new,
+            run.config.evaluation,
+            assessor=predict,
+            rerankers=rerankers,
+        )
         known.update((id(each.context), each) for each in found.predictions)
         return [known[id(each)].trajectory for each in contexts]
 

@@ -1,9 +1,9 @@
 """The figures of a finished run, as ``results.json`` holds them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
+from rewardlearn.analysis.verdict import judge_reward
 from rewardlearn.core.buffers import Buffer
 from rewardlearn.core.evaluation import Evaluation, criterion
 from rewardlearn.core.ranking import tie_margin
@@ -52,9 +52,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
     if (share := gold_at_1(model, run.task, run.train)) is not None:
         reward["gold_at_1"] = share
     if model.reward:
-        score = model.host_scorer()
-        judged = run.task.judge_reward(lambda *given: score(model.featurizer(*given)).tolist())
-        reward |= asdict(judged) if judged else {}
+        reward |= judge_reward(run)
     coverage = gold_in_buffer(run.task, run.train)
     return {
         "format": FORMAT,
@@ -72,6 +70,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "reward": reward,
         "buffers": {"train": run.train.statistics(), "val": run.val.statistics()},
         **({} if coverage is None else {"gold_in_buffer": coverage}),
+        **({"cut": run.progress.cut} if run.progress.cut else {}),
         "skipped": run.progress.skipped,
         "stages": run.progress.notes,
     }

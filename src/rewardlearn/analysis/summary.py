@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rewardlearn.core.buffers import describe_buffers
+from rewardlearn.core.buffers import describe_buffers, describe_cut
 from rewardlearn.progress import printable
 from rewardlearn.runs.run import Run
 from rewardlearn.storage.details import RankedBuffer
@@ -36,6 +36,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     if reasons := results["reward"].get("reasons"):
         lines += ["", textwrap.fill(reasons, WIDTH, break_on_hyphens=False)]
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
+    if "cut" in results:
+        lines.append(textwrap.fill(describe_cut(results["cut"]), WIDTH))
     if unsolved := run.unsolved():
         lines += [f"{run.folder.unsolved.name} lists the train and val contexts with none, such as"]
         lines += [_excerpt(f"  {each['id']}: {each['context']}") for each in unsolved[:3]]

@@ -15,6 +15,7 @@ from rewardlearn.core.learning.meta_gradient import log_mass
 from rewardlearn.core.learning.passes import TrainingPass
 from rewardlearn.core.policy import Policy, without_dropout
 from rewardlearn.core.ranks import Ranks
+from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task, Trajectory
 from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import InputError
@@ -125,13 +126,21 @@ class Evaluation:
 
 
 def predict(
-    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
+    policies: Sequence[Policy[Any]],
+    task: Task[Any],
+    contexts: Sequence[Context],
+    beam: int,
+    rerankers: Sequence[Reranker] = (),
 ) -> list[Prediction]:
-    """Predict for one batch of contexts, by a vote of the policies' beams."""
+    """Predict for one batch of contexts, by a vote of the policies' beams.
+
+    If there are ``rerankers``, each first re-ranks the beam of the policy in the same position.
+    """
     predictions = []
     by_policy = [beams_of(policy, contexts, beam) for policy in policies]
     for context, *beams in zip(contexts, *by_policy, strict=True):
-        tallies = vote(task, context, beams)
+        reranked = [rerank(context, each) for rerank, each in zip(rerankers, beams, strict=False)]
+        tallies = vote(task, context, reranked or beams)
         best, correct = tallies[0].trajectory if tallies else None, None
         if task.has_answer(context):
             correct = best is not None and bool(task.verify(context, best))
@@ -144,7 +153,11 @@ def predict(
 
 @torch.no_grad()
 def assess(
-    policies: Sequence[Policy[Any]], task: Task[Any], contexts: Sequence[Context], beam: int
+    policies: Sequence[Policy[Any]],
+    task: Task[Any],
+    contexts: Sequence[Context],
+    beam: int,
+    rerankers: Sequence[Reranker] = (),
 ) -> list[Prediction]:
     """Call `predict`, or if the task has no verifier, measure the known successes' likelihood.
 
@@ -152,7 +165,7 @@ def assess(
     logarithm of the mean of those.
     """
     if task.has_verifier:
-        return predict(policies, task, contexts, beam)
+        return predict(policies, task, contexts, beam, rerankers)
     if len(policies) > 1:
         raise InputError("runs vote on answers, which only a task with a verifier can judge")
     buffers = known_buffers(task, contexts, Featurizer([]))
@@ -176,7 +189,9 @@ class SearchSettings(Protocol):
     def batch_size(self) -> int: ...
 
 
-Assessor = Callable[[Sequence[Policy[Any]], Task[Any], Sequence[Context], int], list[Prediction]]
+Assessor = Callable[
+    [Sequence[Policy[Any]], Task[Any], Sequence[Context], int, Sequence[Reranker]], list[Prediction]
+]
 
 
 def evaluate(
@@ -186,6 +201,7 @@ def evaluate(
     config: SearchSettings,
     ranks: Ranks = Ranks(),  # noqa: B008
     assessor: Assessor = assess,
+    rerankers: Sequence[Reranker] = (),
 ) -> Evaluation:
     """Predict for any number of contexts, each on one of the ``ranks``."""
 
@@ -194,7 +210,7 @@ def evaluate(
         with progress_bar("evaluate", len(shard)) as bar:
             for start in range(0, len(shard), config.batch_size):
                 batch = shard[start : start + config.batch_size]
-                predictions += assessor(policies, task, batch, config.beam)
+                predictions += assessor(policies, task, batch, config.beam, rerankers)
                 bar.update(len(batch))
         # A context may hold a whole table, which the other ranks have already.
         return [replace(each, context=Context(each.context.id)) for each in predictions]

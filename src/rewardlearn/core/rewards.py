@@ -90,6 +90,21 @@ def host_scorer(reward: Reward | None, dtype: torch.dtype) -> Callable[[Rows], T
     return lambda rows: checked_scores(frozen, torch.from_numpy(rows).to(dtype))
 
 
+class ScaledReward(Reward):
+    """Another ``reward``, with its scores multiplied by a fixed ``strength``."""
+
+    def __init__(self, reward: Reward, strength: float) -> None:
+        super().__init__()
+        self.reward, self.strength = reward, strength
+
+    def forward(self, features: Tensor) -> Tensor:
+        score: Tensor = self.reward(features)
+        return self.strength * score
+
+    def named_weights(self) -> Mapping[str, Tensor]:
+        return self.reward.named_weights()
+
+
 class LinearReward(Reward):
     """A weighted sum of the features plus a bias, which is the paper's reward on tables.
 

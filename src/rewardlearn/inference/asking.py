@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rewardlearn.core.policy import Policy
+from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task
 from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import check_range
@@ -64,6 +65,7 @@ class OpenedTable:
     pose: Callable[[str], Context | None]
     beam: int
     vocabulary: Collection[str]
+    reranker: Reranker | None = None
 
     def ask(self, question: str, top: int = 1) -> list[Reply]:
         """Return up to ``top`` different answers, likeliest first, or none if no program fits."""
@@ -71,6 +73,7 @@ class OpenedTable:
         if (context := self.pose(question)) is None:
             return []
         beams = beams_of(self.policy, [context], self.beam if top == 1 else max(self.beam, 3 * top))
+        ranked = [self.reranker(context, beams[0])] if self.reranker else beams
         unknown = [w for w in self.task.unlinked_words(context) if w not in self.vocabulary]
         return [
             Reply(
@@ -80,5 +83,5 @@ class OpenedTable:
                 min(tally.probability, 1.0),
                 unknown,
             )
-            for tally in vote(self.task, context, beams)[:top]
+            for tally in vote(self.task, context, ranked)[:top]
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from rewardlearn.core.evaluation import Assessor, Evaluation, assess, evaluate, predict
+from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task, check_split
 from rewardlearn.core.task.fingerprint import matches
 from rewardlearn.errors import InputError
@@ -29,6 +30,13 @@ class Voter(Protocol):
     def model(self) -> Model: ...
     @property
     def fingerprints(self) -> Mapping[str, str]: ...
+    @property
+    def rerank(self) -> float: ...
+
+
+def reranker_of(model: Model, task: Task[Any], strength: float) -> Reranker:
+    """Make what re-ranks a beam by a model's reward. At strength zero, it changes nothing."""
+    return Reranker(task, model.featurizer, model.host_scorer(), strength)
 
 
 class Ensemble:
@@ -84,7 +92,8 @@ class Ensemble:
     def _evaluate(self, contexts: Sequence[Context], assessor: Assessor) -> Evaluation:
         policies = [run.model.policy for run in self._runs]
         task, settings = self._first.task, self._first.config.evaluation
-        return evaluate(policies, task, contexts, settings, assessor=assessor)
+        rerankers = [reranker_of(run.model, task, run.rerank) for run in self._runs]
+        return evaluate(policies, task, contexts, settings, assessor=assessor, rerankers=rerankers)
 
 
 def _warn_if_changed(run: Voter, split: str) -> None:

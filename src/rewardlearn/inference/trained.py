@@ -12,7 +12,7 @@ from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
 from rewardlearn.files.text import read_text
 from rewardlearn.inference.asking import OpenedTable
-from rewardlearn.inference.ensemble import Ensemble
+from rewardlearn.inference.ensemble import Ensemble, reranker_of
 from rewardlearn.inference.model import Model
 from rewardlearn.registry import ImportGuard
 from rewardlearn.settings.catalog import Catalog
@@ -35,6 +35,7 @@ class TrainedRun:
         model: The trained ``model.policy`` and ``model.reward``.
         fingerprints: The hash that each split had in training. Evaluating a split that has
             changed since then logs a warning.
+        rerank: The strength with which the reward re-ranks the beam in every prediction.
 
     Example:
         >>> import rewardlearn
@@ -49,6 +50,7 @@ class TrainedRun:
     task: Task[Any]
     model: Model
     fingerprints: Mapping[str, str] = field(default_factory=dict)
+    rerank: float = 0.0
 
     @property
     def results(self) -> dict[str, Any]:
@@ -85,7 +87,8 @@ class TrainedRun:
         """
         pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
         model, beam = self.model, self.config.evaluation.beam
-        return OpenedTable(self.task, model.policy, pose, beam, frozenset(model.vocabulary))
+        words, reranker = frozenset(model.vocabulary), reranker_of(model, self.task, self.rerank)
+        return OpenedTable(self.task, model.policy, pose, beam, words, reranker)
 
     def _finished(self, path: Path) -> Path:
         if not path.exists():
@@ -140,7 +143,9 @@ def open_run(
     model = Model.restore(config, catalog, task, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
-    return TrainedRun(config, folder, task, model, checkpoint.fingerprints)
+    return TrainedRun(
+        config, folder, task, model, checkpoint.fingerprints, checkpoint.progress.rerank
+    )
 
 
 def read_best(

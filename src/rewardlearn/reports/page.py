@@ -15,6 +15,7 @@ from rewardlearn.reports.comparison import Comparison, Pair, compare
 from rewardlearn.reports.loading import StoredRun, find_runs
 from rewardlearn.reports.tables import TextTable, comparison_tables, finding_tables, left_out
 from rewardlearn.storage.details import PredictionText
+from rewardlearn.storage.results import RewardResults
 
 MAX_RUNS_SHOWN = 12
 MAX_DISAGREEMENTS = 4
@@ -85,11 +86,25 @@ def report(*paths: str | Path, out: str | Path | None = None) -> Report:
     charted = [
         (run, _run_charts(run), finding_tables(run)) for run in track(shown, "report", len(shown))
     ]
-    write_atomically(
-        page, _template().render(sections=sections, notes=notes, runs=charted, alone=len(runs) == 1)
+    content = _template().render(
+        sections=sections,
+        notes=notes,
+        verdicts=_verdicts(shown, runs),
+        runs=charted,
+        alone=len(runs) == 1,
     )
+    write_atomically(page, content)
     blocks = [str(table) for section in sections for table in section.tables]
     return Report("\n\n".join([*blocks, *["\n".join(map(printable, notes))] * bool(notes)]), page)
+
+
+def _verdicts(
+    shown: Sequence[StoredRun], runs: Sequence[StoredRun]
+) -> list[tuple[str, RewardResults]]:
+    """Name the verdicts on the rewards of the runs that are shown, and on any that is noise."""
+    names = {run.name for run in shown}
+    rewards = ((run.name, run.results.reward) for run in runs if run.results)
+    return [(n, each) for n, each in rewards if each.verdict and (n in names or each.is_noise)]
 
 
 def _task_section(comparison: Comparison) -> _TaskSection:

@@ -3,8 +3,9 @@
 import logging
 from pathlib import Path
 
-from rewardlearn.core.buffers import Buffers, describe_buffers
-from rewardlearn.core.preparation.filling import Filler, nothing_to_learn
+from rewardlearn.core.buffers import MAX_CANDIDATES, Buffers, describe_buffers, describe_cut
+from rewardlearn.core.features import Featurizer
+from rewardlearn.core.preparation.filling import Filler, nothing_to_learn, surplus_of
 from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError
 from rewardlearn.runs.run import Run
@@ -17,11 +18,11 @@ log = logging.getLogger(__name__)
 def fill_run(run: Run) -> None:
     """Fill both sets of buffers, and fit the features to the training ones."""
     config, train, val = run.config, run.train, run.val
-    start, samples = config.exploration.start, config.exploration.start_samples
-    filler = Filler(run.explorer, run.ranks, start, samples, config.batch_size, config.seed)
+    start, filler = config.exploration.start, _filler(run)
     from_file = config.buffers and start != "gold"
     if from_file:
         read_buffers(Path(str(config.buffers)), run.task, [train, val])
+        _read_surplus(run)
     elif config.buffers:
         log.info("Method %s trains on gold alone, so it does not read buffers", config.method.name)
     for split, buffers in [("train", train), ("meta_split" if config.meta_split else "val", val)]:
@@ -30,9 +31,13 @@ def fill_run(run: Run) -> None:
         if not any(buffers):
             raise _no_success(config, split, buffers)
         log.info(describe_buffers(split, buffers.statistics()))
-    filler.fit_features(train)
+    _note_cut(run, "first" if train.surplus.origin in ("search", "random") else "shortest")
+    filler.fit_features(
+        train, with_surplus=config.exploration.keep == "best" and config.contrastive
+    )
     if not find_weighting(config.weighting).is_linear:
         _start_from_the_tasks_weights(run)
+        _start_log_odds_from_one(run)
     elif not config.meta.enabled:
         score = run.model.host_scorer()
         if not any(score(buffer.features()).any() for buffer in train):
@@ -42,6 +47,48 @@ def fill_run(run: Run) -> None:
             )
 
 
+def find_surplus(run: Run) -> None:
+    """Find again the successes that did not fit, if the run may have been saved without them."""
+    if not (run.progress.stage and run.progress.cut):
+        return
+    if run.config.buffers:
+        _read_surplus(run)
+        return
+    for buffers in (run.train, run.val):
+        buffers.surplus = _filler(run).find_surplus(buffers)
+
+
+def keep_best_scoring(run: Run) -> None:
+    """Refill the buffers that were cut, with the successes that the reward scores best."""
+    for buffers in (run.train, run.val):
+        buffers.keep_best_scoring(run.model.host_scorer(), run.ranks)
+    _note_cut(run, "best")
+    if run.progress.cut:
+        log.info(describe_cut(run.progress.cut))
+
+
+def _filler(run: Run) -> Filler:
+    config, settings = run.config, run.config.exploration
+    start, samples = settings.start, settings.start_samples
+    return Filler(run.explorer, run.ranks, start, samples, config.batch_size, config.seed)
+
+
+def _note_cut(run: Run, kept: str) -> None:
+    if run.train.surplus.found:
+        run.progress.cut = {**run.train.surplus.statistics(run.train.capacity), "kept": kept}
+
+
+def _read_surplus(run: Run) -> None:
+    """Read the file of buffers again with more room, if a buffer is full."""
+    splits = (run.train, run.val)
+    if all(len(buffer) < buffers.capacity for buffers in splits for buffer in buffers):
+        return
+    wide = [Buffers([b.context for b in each], MAX_CANDIDATES, Featurizer([])) for each in splits]
+    read_buffers(Path(str(run.config.buffers)), run.task, wide)
+    for buffers, everything in zip(splits, wide, strict=True):
+        buffers.surplus = surplus_of(buffers, [each.trajectories for each in everything], "file")
+
+
 def _start_from_the_tasks_weights(run: Run) -> None:
     """Replace a reward of zero. Linear weighting cannot take this: scores may be negative."""
     reward, featurizer = run.model.reward, run.model.featurizer
@@ -49,6 +96,14 @@ def _start_from_the_tasks_weights(run: Run) -> None:
         scales = dict(zip(featurizer.names, featurizer.scale.tolist(), strict=True))
         weights = run.task.initial_weights()
         reward.load_weights({n: weights[n] * scales[n] for n in weights.keys() & scales.keys()})
+
+
+def _start_log_odds_from_one(run: Run) -> None:
+    """From zero, the contrastive fit can slide into a shallow minimum of the wrong sign."""
+    if reward := run.model.reward:
+        sets, weights = run.model.featurizer.sets, reward.weights()
+        names = [name for each in sets if each.is_log_odds for name in each.names]
+        reward.load_weights({name: 1.0 for name in names if weights.get(name) == 0})
 
 
 def _no_success(config: Config, split: str, buffers: Buffers) -> InputError:

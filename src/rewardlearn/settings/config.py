@@ -11,6 +11,7 @@ Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0)]
 PositiveAmount = Annotated[float, Field(gt=0)]
+Strength = Amount | Literal["auto"]
 
 
 class Section(BaseModel):
@@ -89,6 +90,7 @@ class ExplorationConfig(Section):
     samples: PositiveCount = 1
     every: PositiveCount = 1
     capacity: PositiveCount = 32
+    keep: Literal["first", "best"] = "first"
 
 
 class EvaluationConfig(Section):
@@ -97,6 +99,8 @@ class EvaluationConfig(Section):
     every: PositiveCount = 100
     beam: Annotated[int, Field(ge=1, le=1000)] = 5
     batch_size: PositiveCount = 256
+    rerank: Strength = 0.0
+    starting_point: bool = True
 
 
 class TrainerConfig(Section):
@@ -145,6 +149,7 @@ class Config(Section):
     weighting: str = "none"
     length_normalised: bool = False
     contrastive: bool = False
+    strength: Strength = 1.0
     estimator: Literal["auto", "forward", "central", "exact"] = "auto"
     meta_split: Annotated[float, Field(ge=0, lt=1)] = 0.0
     batch_size: PositiveCount = 64

@@ -40,6 +40,17 @@ class FormerDefault:
 
 
 FORMER_DEFAULTS: list[FormerDefault] = [
+    FormerDefault("0.1.0", {"evaluation": {"starting_point": False}}),
+    FormerDefault(
+        "0.1.0",
+        {"strength": 1.0, "exploration": {"keep": "first"}, "evaluation": {"rerank": 0.0}},
+        method="merl",
+    ),
+    FormerDefault("0.1.0", {"train_on_zero": True}, part=("task", "wikisql")),
+    FormerDefault("0.1.0", {"train_on_zero": True, "uncued_failures": True}, part=("task", "wtq")),
+    FormerDefault(
+        "0.1.0", {"train_on_zero": True, "uncued_failures": True}, part=("task", "tables")
+    ),
     FormerDefault("0.1.0", {"content_only": True, "signals": False}, part=("task", "samples")),
     FormerDefault("0.1.0", {"gradient_checkpointing": False}, part=("policy", "hf")),
 ]

@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from torch import Tensor
 from torch.optim import Optimizer
 
+from rewardlearn.core.rewards import ScaledReward
 from rewardlearn.launch import interruptions
 from rewardlearn.launch.accelerator import hardware_of
 from rewardlearn.runs.run import Run
@@ -67,6 +68,8 @@ def fit(run: Run, config: Config, *, recorded: bool = True) -> None:
 def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) -> PolicyModule:
     """Wrap the run's policy and reward in a module: of this ``kind`` under ``meta.enabled``."""
     policy, reward, meta = run.model.policy, run.model.reward, config.meta
+    strength = run.progress.strength_under(config)
+    scaled = ScaledReward(reward, strength) if reward and strength != 1 else reward
     objective = run.catalog.build("objective", config.objective)
     options: dict[str, Any] = {
         "weighting": config.weighting,
@@ -78,8 +81,8 @@ def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) 
         "clip_norm": config.optimizer.clip_norm,
         "beam": config.evaluation.beam,
     }
-    if not (meta.enabled and reward):
-        return PolicyModule(policy, objective, reward, **options)
+    if not (meta.enabled and reward and scaled and strength):
+        return PolicyModule(policy, objective, scaled, **options)
 
     def reward_optimizer(parameters: list[Tensor], lr: float) -> Optimizer:
         updates = math.ceil(config.steps / meta.every)
@@ -87,7 +90,7 @@ def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) 
 
     return kind(
         policy,
-        reward,
+        scaled,
         objective,
         meta_lr=meta.lr,
         meta_every=meta.every,
@@ -101,6 +104,8 @@ def build_module(run: Run, config: Config, kind: type[MeRLModule] = MeRLModule) 
 
 def build_datamodule(run: Run, config: Config) -> BufferDataModule:
     """Wrap the run's buffers in a data module."""
+    keeps_best = config.exploration.keep == "best" and bool(run.progress.strength)
+    run.train.score = run.val.score = run.model.score if keeps_best else None
     return BufferDataModule.from_buffers(
         run.task,
         run.train,

@@ -4,15 +4,19 @@ from rewardlearn.core.learning.contrastive import EPS, ContrastiveFit, fit_contr
 from rewardlearn.core.learning.estimators import choose_estimator
 from rewardlearn.core.weighting import find_weighting
 from rewardlearn.errors import InputError, check_range
+from rewardlearn.runs.filling import find_surplus
 from rewardlearn.runs.run import Run
 from rewardlearn.runs.stage import Stage
 from rewardlearn.settings.catalog import Catalog
 from rewardlearn.settings.config import Config, Part
 from rewardlearn.settings.recipes import objective_of, reward_optimizer_of
+from rewardlearn.stages.strength import put_reward_to_use
 
 
 class ContrastiveStage(ContrastiveFit, Stage):
     """Fit the reward to tell successes from failures, if ``contrastive`` is true.
+
+    It then checks the reward on ``val``, and applies ``strength`` and ``exploration.keep``.
 
     Args:
         steps: The number of full-batch steps.
@@ -37,11 +41,14 @@ class ContrastiveStage(ContrastiveFit, Stage):
     def __call__(self, run: Run) -> None:
         if not (run.config.contrastive and run.model.reward):
             return
-        contrasts = self.contrasts(run.train, run.explorer, run.ranks, run.config.seed, run.stage)
+        find_surplus(run)
+        seed, uncut = run.config.seed, run.config.exploration.keep == "best"
+        contrasts = self.contrasts(run.train, run.explorer, run.ranks, seed, run.stage, uncut=uncut)
         optimizer = reward_optimizer_of(
             run.config, run.catalog, run.model.reward, self.lr, self.steps, EPS
         )
         fit_contrastive(run.model.reward, contrasts, self.steps, optimizer)
+        put_reward_to_use(run, self.failures)
 
 
 class RestartStage(Stage):

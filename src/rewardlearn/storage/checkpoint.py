@@ -35,6 +35,10 @@ class Progress:
         history: The rows of ``metrics.csv``.
         notes: What stages have to say in ``results.json``, by their labels.
         seconds: The time spent so far.
+        strength: The reward's strength in training, once the contrastive stage has set it.
+        rerank: The reward's strength in the beam. Only a finished run's best checkpoint has it.
+        evidence: The measurements on ``val`` that those two were chosen by.
+        cut: How many successes did not fit in the training buffers, and which were kept.
     """
 
     stage: int = 0
@@ -48,6 +52,16 @@ class Progress:
     history: list[dict[str, float | str]] = field(default_factory=list)
     notes: dict[str, dict[str, float | str]] = field(default_factory=dict)
     seconds: float = 0.0
+    strength: float | None = None
+    rerank: float = 0.0
+    evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
+    cut: dict[str, Any] = field(default_factory=dict)
+
+    def strength_under(self, config: Config) -> float:
+        """Give the reward's strength in training. Until it has been chosen, ``auto`` means 1."""
+        if self.strength is not None:
+            return self.strength
+        return 1.0 if config.strength == "auto" else config.strength
 
     def add_row(self, stage: str, sections: Mapping[str, Mapping[str, float]]) -> None:
         """Add a validation to the history, with each value under ``section/name``."""

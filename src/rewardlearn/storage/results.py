@@ -7,9 +7,14 @@ from pydantic import model_validator
 from rewardlearn.storage.records import Record, StoredRecord
 
 
-class _Reward(Record):
+class RewardResults(Record):
+    """What a run's reward learned, and the verdict on it. A run without a reward has no verdict."""
+
     weights: dict[str, float]
     gold_at_1: float | None = None
+    verdict: str | None = None
+    reasons: str = ""
+    is_noise: bool = False
 
 
 class Results(StoredRecord):
@@ -25,7 +30,7 @@ class Results(StoredRecord):
     criterion: str
     val: dict[str, float]
     test: dict[str, float]
-    reward: _Reward
+    reward: RewardResults
     stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")

@@ -92,6 +92,26 @@ def test_near_misses_are_programs_that_fail(wtq_dir):
     assert all(context.space.allows(p) and not task.verify(context, p) for p in failures)
 
 
+@pytest.mark.parametrize("uncued", [False, True])
+def test_near_misses_use_only_the_operators_that_the_search_may_use(wtq_dir, uncued):
+    task = WTQTask(wtq_dir, uncued_failures=uncued)
+    context = task.contexts("train")[0]
+    failures = task.failures(context, task.search([context])[0], 30, random.Random(0))
+    cues = context.space.cues
+    needing_cues = {e.operator for program in failures for e in program if e.operator in cues}
+    assert bool(needing_cues - cues.positions(context.tokens).keys()) == uncued
+
+
+def test_a_zero_is_evaluated_but_not_trained_on(wtq_dir):
+    with (wtq_dir / "data/random-split-1-train.tsv").open("a") as file:
+        file.write("zero\thow many clubs are in oslo?\tcsv/200-csv/2.csv\t0\n")
+    for task, left_out in [
+        (WTQTask(wtq_dir), ["zero"]),
+        (WTQTask(wtq_dir, train_on_zero=True), []),
+    ]:
+        assert [c.id for c in task.contexts("train") if not task.is_informative(c)] == left_out
+
+
 @pytest.mark.parametrize("policy", ["table", "nsm"])
 def test_training_learns_and_its_predictions_score_the_same(wtq_dir, tmp_path, cli, policy):
     with tarfile.open(tmp_path / "wtq.tar.gz", "w:gz") as archive:
@@ -128,7 +148,7 @@ def test_runs_on_different_splits_vote_on_test_but_not_on_val(wtq_dir, cli, cli_
         overrides = [f"task.split={split}", f"data_path={wtq_dir}", f"run_dir=run{split}"]
         cli("train", "task=wtq", "method=mml", "steps=0", *overrides)
     assert json.loads(cli("evaluate", "run1", "run2", "--json"))["total"] == 10
-    assert "one's val may be another's train" in cli_error(
+    assert "may have trained on the other's val" in cli_error(
         "evaluate", "run1", "run2", "--split", "val"
     )
     assert cli("evaluate", "run1", "run1", "--split", "val") == cli(
@@ -140,7 +160,7 @@ def test_runs_on_different_splits_vote_on_test_but_not_on_val(wtq_dir, cli, cli_
     ("file", "change", "message"),
     [
         ("data/random-split-1-dev.tsv", lambda text: text[:-30], "dev.tsv, line 11: 2 fields"),
-        ("data/random-split-1-dev.tsv", lambda text: text.replace("\t", ","), "among tabs"),
+        ("data/random-split-1-dev.tsv", lambda text: text.replace("\t", ","), "separated by tabs"),
         ("data/random-split-1-dev.tsv", lambda text: text.replace("/1.", "/77."), "77.tsv"),
         ("csv/200-csv/3.tsv", lambda text: text + "one cell\n", "3.tsv, line 7: 1 cells"),
         ("tagged/data/pristine-unseen-tables.tagged", lambda t: t.replace("n-10-2", "x"), "n-10-2"),

@@ -6,14 +6,14 @@ carry a signal that does not depend on the policy, and needs no gold.
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from rewardlearn.core.buffers import Buffer, Buffers
+from rewardlearn.core.buffers import MAX_CANDIDATES, Buffer, Buffers
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.features import Featurizer, Rows, find_failures
 from rewardlearn.core.groups import Groups
@@ -26,14 +26,21 @@ from rewardlearn.progress import track
 EPS = 1e-5
 """For the optimizer. With Adam's usual 1e-8, rounding would move a weight that has no gradient."""
 
+MAX_SUCCESSES = 400_000
+"""The fit takes in successes beyond the buffers' own only up to this many in all."""
+
 
 @dataclass(frozen=True)
 class Contrasts:
-    """``[N, F]`` features of successes and failures, with ``[N]`` verdicts and their contexts."""
+    """``[N, F]`` features of successes and failures, with ``[N]`` verdicts and their contexts.
+
+    If there is a ``log_prior``, the fit adds its ``[N]`` values to the scores.
+    """
 
     features: Tensor
     success: Tensor
     groups: Groups
+    log_prior: Tensor | None = None
 
 
 def contrastive_loss(score: Tensor, success: Tensor, groups: Groups) -> Tensor:
@@ -79,14 +86,37 @@ class ContrastiveFit:
         self.steps, self.lr, self.failures, self.contexts = steps, lr, failures, contexts
 
     def contrasts(
-        self, train: Buffers, explorer: Explorer, ranks: Ranks, seed: int, stage: str
+        self,
+        train: Buffers,
+        explorer: Explorer,
+        ranks: Ranks,
+        seed: int,
+        stage: str,
+        *,
+        uncut: bool = False,
     ) -> Contrasts:
-        """Gather the contrasts of a random choice of the training contexts that have a success."""
+        """Gather the contrasts of a random choice of the training contexts that have a success.
+
+        Under ``uncut``, the successes that did not fit in a buffer take part too. In such a long
+        list the n-th weighs ``1 / n``, as a search puts the most promising first. With equal
+        weights, the reward would learn whatever the many unlikely ones have in common.
+        """
         solved = [buffer for buffer in train if buffer]
         rng = random.Random(derive_seed(seed, stage))
         chosen = rng.sample(solved, min(self.contexts, len(solved)))
         seed = derive_seed(seed, stage, "failures")
-        return gather_contrasts(chosen, explorer, train.featurizer, self.failures, seed, ranks)
+        is_cut = torch.tensor([uncut and b.context.id in train.surplus.found for b in chosen])
+        if not is_cut.any():
+            return gather_contrasts(chosen, explorer, train.featurizer, self.failures, seed, ranks)
+        most = max(train.capacity, min(MAX_CANDIDATES, MAX_SUCCESSES // len(chosen)))
+        whole = [train.uncut(buffer, most) for buffer in chosen]
+        found = gather_contrasts(whole, explorer, train.featurizer, self.failures, seed, ranks)
+        places = torch.cat(
+            [torch.arange(1, size + 1) for size in found.groups.index.bincount().tolist()]
+        )
+        return replace(
+            found, log_prior=-places.log() * (found.success & found.groups.spread(is_cut))
+        )
 
 
 def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer) -> None:
@@ -94,7 +124,9 @@ def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer:
     features = contrasts.features.to(next(reward.parameters()))
     success = contrasts.success.to(features.device)
     groups = Groups(contrasts.groups.index.to(features.device), contrasts.groups.count)
+    log_prior = 0 if contrasts.log_prior is None else contrasts.log_prior.to(features)
     for _ in track(range(steps), "contrastive start", steps):
-        contrastive_loss(checked_scores(reward, features, success), success, groups).backward()
+        score = checked_scores(reward, features, success) + log_prior
+        contrastive_loss(score, success, groups).backward()
         optimizer.step()
         optimizer.zero_grad()

@@ -1,10 +1,11 @@
 """Fill the buffers before training: from gold, by the task's search, or by sampling the policy."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rewardlearn.core.buffers import Buffers, Discovery
+from rewardlearn.core.buffers import MAX_CANDIDATES, Buffers, Discovery, Surplus
 from rewardlearn.core.exploration import Explorer
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
@@ -16,6 +17,11 @@ Start = Literal["search", "sample", "gold"]
 
 CHECKED_CONTEXTS = 200
 """A search's results are verified for this many contexts, which is enough to show a fault."""
+
+MAX_FITTED = 1_000_000
+"""The features are fitted to successes beyond the buffers' own only up to this many in all."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,21 +45,27 @@ class Filler:
     seed: int
 
     def fill(self, buffers: Buffers) -> None:
-        """Add the first successes to ``buffers``."""
+        """Add the first successes to ``buffers``, and note those that do not fit."""
         if self.start == "gold":
             self._add_gold(buffers)
             return
-        # A search has its own workers and its own cache, so one rank does it for all.
-        found, origin = self.ranks.from_first(lambda: self._search(buffers))
-        if found is None:
-            self._sample(buffers)
-        else:
-            self._add_found(buffers, found, origin)
+        found, origin = self._find(buffers)
+        for buffer, trajectories in zip(buffers, found, strict=True):
+            # Samples come in no order of promise, so the buffer picks the shortest of them all.
+            for trajectory in trajectories[: None if origin == "sample" else buffers.capacity]:
+                buffer.add(trajectory, origin)
+        buffers.surplus = surplus_of(buffers, found, origin)
 
-    def fit_features(self, train: Buffers) -> None:
-        """Fit the features to the training buffers, unless they were loaded already fitted."""
+    def find_surplus(self, buffers: Buffers) -> Surplus:
+        """Search again for the successes that do not fit, and leave the buffers as they are."""
+        return Surplus() if self.start == "gold" else surplus_of(buffers, *self._find(buffers))
+
+    def fit_features(self, train: Buffers, *, with_surplus: bool = False) -> None:
+        """Fit the features to the training successes, unless they were loaded already fitted."""
         if not train.featurizer.is_loaded:
-            examples = [(buffer.context, buffer.trajectories) for buffer in train]
+            surplus = train.surplus if with_surplus else Surplus()
+            most = max(train.capacity, min(MAX_CANDIDATES, MAX_FITTED // len(train)))
+            examples = [(buffer.context, surplus.candidates(buffer, most)) for buffer in train]
             train.featurizer.fit(examples, derive_seed(self.seed, "features"), self.explorer.draw)
 
     def _add_gold(self, buffers: Buffers) -> None:
@@ -63,15 +75,21 @@ class Filler:
             if gold is not None and task.verify(buffer.context, gold):
                 buffer.add(gold, "gold")
 
+    def _find(self, buffers: Buffers) -> tuple[Sequence[Sequence[Trajectory]], str]:
+        # A search has its own workers and its own cache, so one rank does it for all.
+        found, origin = self.ranks.from_first(lambda: self._search(buffers))
+        if found is None:
+            return self._sample(buffers), "sample"
+        self._check(buffers, found)
+        return found, origin
+
     def _search(self, buffers: Buffers) -> tuple[Sequence[Sequence[Trajectory]] | None, str]:
         task, contexts = self.explorer.task, [buffer.context for buffer in buffers]
         if self.start == "search" and (found := task.search(contexts)) is not None:
             return found, "search"
         return task.random_search(contexts, self.samples, derive_seed(self.seed, "start")), "random"
 
-    def _add_found(
-        self, buffers: Buffers, found: Sequence[Sequence[Trajectory]], origin: str
-    ) -> None:
+    def _check(self, buffers: Buffers, found: Sequence[Sequence[Trajectory]]) -> None:
         task = self.explorer.task
         if len(found) != len(buffers):
             raise InputError(f"{type(task).__name__}'s search must give one list for each context")
@@ -86,16 +104,32 @@ class Filler:
                         f"{type(task).__name__}'s search gave {trajectory!r:.100} for context "
                         f"{buffer.context.id}, which {fault}"
                     )
-                buffer.add(trajectory, origin)
 
-    def _sample(self, buffers: Buffers) -> None:
+    def _sample(self, buffers: Buffers) -> list[list[Trajectory]]:
         own, seed = self.ranks.shard(list(buffers)), derive_seed(self.seed, "start")
         starts = range(0, len(own), self.batch_size)
         found: list[Discovery] = []
         for start in track(starts, "sample", len(starts)):
             batch = own[start : start + self.batch_size]
             found += self.explorer.discover(batch, self.samples, seed)
-        buffers.admit(self.ranks.gather(found))
+        by_id: dict[str, list[Trajectory]] = {buffer.context.id: [] for buffer in buffers}
+        for discovery in self.ranks.gather(found):
+            by_id[discovery.context_id].append(discovery.trajectory)
+        return [list(dict.fromkeys(each)) for each in by_id.values()]
+
+
+def surplus_of(buffers: Buffers, found: Sequence[Sequence[Trajectory]], origin: str) -> Surplus:
+    """Pick out the lists in ``found`` that are longer than a buffer. They are not copied."""
+    pairs = zip(buffers, found, strict=True)
+    overfull = {buffer.context.id: each for buffer, each in pairs if len(each) > buffers.capacity}
+    if overfull:
+        log.info(
+            "%s of %s contexts have more successes than the %d that a buffer holds",
+            f"{len(overfull):,}",
+            f"{len(buffers):,}",
+            buffers.capacity,
+        )
+    return Surplus(overfull, origin)
 
 
 def nothing_to_learn(split: str, buffers: Buffers, samples_setting: str) -> InputError:

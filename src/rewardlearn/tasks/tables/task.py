@@ -48,8 +48,8 @@ class TableTask(Task[Question]):
 
     conventions = Conventions()
 
-    def __init__(self, enumeration: Enumeration) -> None:
-        self._enumeration = enumeration
+    def __init__(self, enumeration: Enumeration, train_on_zero: bool = False) -> None:
+        self._enumeration, self._train_on_zero = enumeration, train_on_zero
         self._splits: dict[str, Sequence[Question]] = {}
         # Not by id: a user's file of questions may repeat those of a split.
         self._sources: dict[Question, Example] = {}
@@ -132,8 +132,11 @@ class TableTask(Task[Question]):
         return self._target(context) is not None
 
     def is_informative(self, context: Question) -> bool:
-        """An empty answer teaches nothing: almost any wrong condition gives it."""
-        return any(cell is not None for cell in self._target(context) or ())
+        """Leave out an empty answer and a zero: almost any wrong condition gives or counts that."""
+        answer = self._target(context) or ()
+        if all(cell is None for cell in answer):
+            return False
+        return self._train_on_zero or not self.verifier(answer)((0.0,))
 
     def search(self, contexts: Sequence[Question]) -> Sequence[Sequence[Trajectory]]:
         if new := [context for context in contexts if context not in self._enumerated]:
@@ -155,11 +158,11 @@ class TableTask(Task[Question]):
     ) -> Sequence[Trajectory]:
         """Make near misses: successes with one expression replaced, added or dropped."""
         space, accepts = context.space, self.verifier(self._target(context) or ())
-        positions = space.positions()
+        positions, choices = space.positions(), self.choices_for_failures(context)
         found: dict[Trajectory, None] = {}
         for _ in range(8 * count):
             path = [positions[expression] for expression in rng.choice(successes)]
-            at, new = rng.randrange(len(path)), rng.randrange(len(space.candidates))
+            at, new = rng.randrange(len(path)), rng.choice(choices)
             dropped, added = rng.choice([(1, [new]), (1, [new]), (0, [new]), (1, [])])
             path[at : at + dropped] = added
             program = tuple(space.candidates[choice].expression for choice in path)
@@ -168,6 +171,10 @@ class TableTask(Task[Question]):
                 if len(found) == count:
                     break
         return list(found)
+
+    def choices_for_failures(self, context: Question) -> Sequence[int]:
+        """List the positions of the candidate expressions that a near miss may bring in."""
+        return range(len(context.space.candidates))
 
     def gold(self, context: Question) -> Trajectory | None:
         """Return the gold program, with its filters in the order that the grammar requires."""

@@ -33,6 +33,10 @@ class OwnTablesTask(RawTableTask):
         dates: How to read ``01/02/2024`` if the table's other cells do not settle it.
         search_width: How many partial programs of each length the search keeps.
         search_keep: How many successes it keeps for each question.
+        train_on_zero: Whether to train on questions whose answer is 0, which counting the rows of
+            almost any wrong condition gives.
+        uncued_failures: Whether the contrastive fit's failures may use an operator without its
+            cue word, which the search never does.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -50,8 +54,10 @@ class OwnTablesTask(RawTableTask):
         dates: DateOrder | None = None,
         search_width: int = 48,
         search_keep: int = 12,
+        train_on_zero: bool = False,
+        uncued_failures: bool = False,
     ) -> None:
-        super().__init__(search_width, search_keep)
+        super().__init__(search_width, search_keep, train_on_zero, uncued_failures)
         self._data_path, self.conventions = data_path, Conventions(decimal, dates)
         self._tables: dict[Path, tuple[Table, Conventions]] = {}
 

@@ -51,6 +51,8 @@ class WikiSQLTask(TableTask):
             downloaded to the user's cache.
         search_width: How many partial programs of each length the search keeps.
         search_keep: How many successes it keeps for each question.
+        train_on_zero: Whether to train on questions whose answer is 0, which counting the rows of
+            almost any wrong condition gives.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -67,9 +69,13 @@ class WikiSQLTask(TableTask):
     method_defaults = by_method(defaults)
 
     def __init__(
-        self, data_path: Path | None = None, search_width: int = 64, search_keep: int = 20
+        self,
+        data_path: Path | None = None,
+        search_width: int = 64,
+        search_keep: int = 20,
+        train_on_zero: bool = False,
     ) -> None:
-        super().__init__(Enumeration(WikiSQLGuide, search_width, search_keep))
+        super().__init__(Enumeration(WikiSQLGuide, search_width, search_keep), train_on_zero)
         self._data_path = data_path and Path(data_path)
 
     @cached_property

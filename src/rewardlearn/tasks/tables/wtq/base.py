@@ -15,7 +15,7 @@ from rewardlearn.tasks.tables.sheets.sheets import Sheet
 from rewardlearn.tasks.tables.table import Table, Value
 from rewardlearn.tasks.tables.task import TableTask
 from rewardlearn.tasks.tables.views import make_table
-from rewardlearn.tasks.tables.wtq.guide import WTQGuide
+from rewardlearn.tasks.tables.wtq.guide import WTQGuide, cued_choices
 from rewardlearn.tasks.tables.wtq.linking import WTQLinker
 from rewardlearn.tasks.tables.wtq.matching import Item, is_match, predicted_items, spell
 
@@ -39,8 +39,15 @@ class RawTableTask(TableTask):
     }
     method_defaults = by_method(defaults)
 
-    def __init__(self, search_width: int, search_keep: int) -> None:
-        super().__init__(Enumeration(self.guide, search_width, search_keep))
+    def __init__(
+        self,
+        search_width: int,
+        search_keep: int,
+        train_on_zero: bool = False,
+        uncued_failures: bool = False,
+    ) -> None:
+        super().__init__(Enumeration(self.guide, search_width, search_keep), train_on_zero)
+        self._uncued_failures = uncued_failures
 
     @abstractmethod
     def targets(self, answer: Answer) -> Sequence[Item]:
@@ -49,6 +56,11 @@ class RawTableTask(TableTask):
     def guide(self, question: Question, answer: Answer) -> WTQGuide:
         """Set up the search for one question."""
         return WTQGuide(question, self.targets(answer))
+
+    def choices_for_failures(self, context: Question) -> Sequence[int]:
+        """Keep to the search's own choices, or a missing cue word would give a failure away."""
+        cued = () if self._uncued_failures else cued_choices(context)
+        return cued or super().choices_for_failures(context)
 
     def make_table(self, sheet: Sheet) -> Table:
         return make_table(sheet.label, sheet.header, sheet.rows)

@@ -22,6 +22,14 @@ _Node = tuple[State, int | None]
 """A state, and the choice still to be made from it. Most nodes are dropped before that is done."""
 
 
+def cued_choices(question: Question) -> list[int]:
+    """List the candidates whose operator has its cue word in the question, or needs none."""
+    space = question.space
+    cued = space.cues.positions(question.tokens)
+    operators = (candidate.expression.operator for candidate in space.candidates)
+    return [i for i, name in enumerate(operators) if name in cued or name not in space.cues]
+
+
 class WTQGuide(Guide[_Node]):
     """Leaves out operators without their cue word, and prefers programs that use the question."""
 
@@ -31,13 +39,9 @@ class WTQGuide(Guide[_Node]):
         self._table, self._space, self._targets = question.table, space, distinct(targets)
         cues = space.cues.positions(question.tokens)
         self._allowed, self.plausibility = 0, [0.0] * len(space.candidates)
-        for i, candidate in enumerate(space.candidates):
-            if (
-                candidate.expression.operator in cues
-                or candidate.expression.operator not in space.cues
-            ):
-                self._allowed |= 1 << i
-                self.plausibility[i] = _plausibility(question, candidate, cues)
+        for i in cued_choices(question):
+            self._allowed |= 1 << i
+            self.plausibility[i] = _plausibility(question, space.candidates[i], cues)
         self.start = (space.start, None)
         self._is_number = len(self._targets) == 1 and self._targets[0].number is not None
         self._wrong: dict[tuple[int | None, str], Rows | None] = {}

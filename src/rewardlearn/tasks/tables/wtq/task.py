@@ -58,6 +58,10 @@ class WTQTask(RawTableTask):
         split: Which of the five official divisions into ``train`` and ``val`` to use.
         search_width: How many partial programs of each length the search keeps.
         search_keep: How many successes it keeps for each question.
+        train_on_zero: Whether to train on questions whose answer is 0, which counting the rows of
+            almost any wrong condition gives.
+        uncued_failures: Whether the contrastive fit's failures may use an operator without its
+            cue word, which the search never does.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -72,8 +76,10 @@ class WTQTask(RawTableTask):
         split: int = 1,
         search_width: int = 48,
         search_keep: int = 12,
+        train_on_zero: bool = False,
+        uncued_failures: bool = False,
     ) -> None:
-        super().__init__(search_width, search_keep)
+        super().__init__(search_width, search_keep, train_on_zero, uncued_failures)
         check_range("split", split, 1, 5)
         self._data_path = data_path and Path(data_path)
         stem = f"random-split-{split}"

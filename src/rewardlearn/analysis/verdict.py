@@ -1,0 +1,72 @@
+"""Say whether a run's reward helped, as far as the run can tell without gold."""
+
+from dataclasses import asdict
+from typing import Any
+
+from rewardlearn.core.learning.evidence import MIN_CONTEXTS, Contest, Separation
+from rewardlearn.core.task.hooks import RewardVerdict
+from rewardlearn.runs.run import Run
+
+_COMPARE = "To see what it adds, compare with a run of a method that has no reward, such as mml."
+
+
+def judge_reward(run: Run) -> dict[str, Any]:
+    """Give the verdict on the reward, with its reasons and its evidence, for ``results.json``.
+
+    A task that has labels of lucky successes knows best, so its verdict comes first.
+    """
+    model, progress = run.model, run.progress
+    score, evidence = model.host_scorer(), progress.evidence
+    separation = Separation(**evidence["separation"]) if "separation" in evidence else None
+    strength = progress.strength_under(run.config)
+    verdict = run.task.judge_reward(lambda *given: score(model.featurizer(*given)).tolist())
+    if not verdict or (verdict.verdict == "unchecked" and separation and separation.is_measured):
+        contests = (Contest(**evidence[k]) if k in evidence else None for k in ("training", "beam"))
+        verdict = _without_labels(strength, separation, *contests)
+    return asdict(verdict) | {
+        "is_noise": bool(separation and separation.is_noise),
+        "strength": strength,
+        "rerank": progress.rerank,
+        "evidence": evidence,
+    }
+
+
+def _without_labels(
+    strength: float, separation: Separation | None, training: Contest | None, beam: Contest | None
+) -> RewardVerdict:
+    if not (separation and separation.is_measured):
+        cause = "only a reward from the contrastive start is checked"
+        if separation:
+            cause = f"fewer than {MIN_CONTEXTS} held-out contexts have a success and a failure"
+        return RewardVerdict("unchecked", f"The reward is unchecked: {cause}. {_COMPARE}")
+    ranking = (
+        f"Among successes and failures, it ranks a success first in {separation.success_first:.0%} "
+        f"of {separation.contexts:,} held-out contexts, where chance gives {separation.chance:.0%}."
+    )
+    use = f"Training used it at strength {strength:g}." if strength else "Training did not use it."
+    if separation.is_noise:
+        advice = "Try features that say more about the task."
+        return RewardVerdict(
+            "no_evidence", f"The reward looks like noise. {ranking} {use} {advice}"
+        )
+    sentences = [ranking]
+    if training:
+        sentences.append(_contest("In short trials", training))
+    sentences.append(use)
+    if beam and (beam.is_won or not strength):
+        sentences.append(_contest("In re-ranking the beam", beam))
+    if (training and training.is_won) or (beam and beam.is_won):
+        return RewardVerdict("helps", " ".join(["The reward helped.", *sentences]))
+    if strength and separation.is_strong:
+        limit = "No policy was trained without it, for comparison."
+        return RewardVerdict("helps", " ".join(["The reward probably helped.", *sentences, limit]))
+    opening = "There is no evidence that the reward helped."
+    return RewardVerdict("no_evidence", " ".join([opening, *sentences]))
+
+
+def _contest(where: str, contest: Contest) -> str:
+    return (
+        f"{where}, val accuracy was {contest.accuracy:.3f} at strength {contest.strength:g} and "
+        f"{contest.baseline:.3f} without the reward, which is {'a' if contest.is_won else 'no'} "
+        "clear gain."
+    )
