@@ -14,7 +14,7 @@ from rewardlearn.analysis.summary import summarise
 from rewardlearn.core.evaluation import Evaluation, evaluate
 from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import folder_writer, write_atomically
+from rewardlearn.files.atomic import atomic_writer, folder_writer, write_atomically
 from rewardlearn.inference.ensemble import reranker_of
 from rewardlearn.inference.trained import TrainedRun, open_run
 from rewardlearn.launch.cluster import RankInfo, check_devices, find_rank
@@ -220,7 +220,8 @@ def _settle_rerank(run: Run) -> None:
     if run.ranks.is_first and run.progress.rerank != stored:
         checkpoint = Checkpoint.read(run.folder.best)
         checkpoint.progress.rerank = run.progress.rerank
-        write_atomically(run.folder.best, checkpoint.to_bytes())
+        with atomic_writer(run.folder.best) as file:
+            checkpoint.write(file)
 
 
 def _evaluate(run: Run, split: str, rerank: float = 0.0) -> Evaluation:
