@@ -5,6 +5,7 @@ import torch
 import transformers
 from rewardlearn_lm import recomputing, scoring
 from rewardlearn_lm.policy import HFPolicy
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from rewardlearn import Prompt
 from rewardlearn.tasks.samples.task import SamplesTask
@@ -61,6 +62,21 @@ def test_chunks_give_the_models_own_figures(tiny_models, sums, monkeypatch, name
     assert keeps_logits == (name == "llama")
     if name == "mixtral":  # its experts need other kernels than the rest do
         check_meta_gradient(policy, SamplesTask(sums))
+
+
+def test_the_backward_pass_holds_the_logits_of_one_chunk_at_a_time(tiny_models, monkeypatch):
+    monkeypatch.setattr(scoring, "TOKENS_AT_ONCE", 5)
+    policy, storages, alive = HFPolicy(tiny_models["causal"]), [], []
+    output, exp = policy(inputs_of(policy, ["a" * 49])), torch.Tensor.exp
+
+    def watched_exp(log_prob):
+        storages.append(StorageWeakRef(log_prob.untyped_storage()))
+        alive.append(sum(not storage.expired() for storage in storages))
+        return exp(log_prob)
+
+    monkeypatch.setattr(torch.Tensor, "exp", watched_exp)
+    output.log_prob.backward()
+    assert alive == [1] * 10
 
 
 def test_layers_are_recomputed_in_large_passes_alone(tiny_models, monkeypatch):

@@ -138,6 +138,7 @@ def test_new_samples_are_scored_and_no_field_is_lost(settings, read_lines, write
 
 
 def test_a_reward_that_cannot_learn_or_has_not_is_refused(settings, read_lines, write_samples):
+    settings["task"] = {"name": "samples", "signals": False}  # their weights do not start at zero
     run = rewardlearn.train(**settings, method="frozen")
     with pytest.raises(rewardlearn.InputError, match="scores every success alike"):
         rewardlearn.export(run.folder.path, "kept.jsonl", top=1)

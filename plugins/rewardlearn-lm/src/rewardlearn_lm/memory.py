@@ -1,5 +1,7 @@
-"""Refuse a model that clearly cannot fit, before memory runs out."""
+"""Look after memory: refuse a model that clearly cannot fit, and give back what is free."""
 
+import ctypes
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +15,17 @@ TRAINED_COPIES = 5
 """A trained weight, Adam's two moments, its gradient, and one more vector in any update."""
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+
+def return_freed_memory() -> None:
+    """Have glibc give its free pages back to the system.
+
+    The little that a recomputed layer keeps lies between the large blocks that it has freed, so
+    the next layer cannot reuse them. A CPU would end up holding most of what recomputing saves.
+    """
+    if _malloc_trim:
+        _malloc_trim(0)
 
 
 def capacity(device: torch.device) -> int:

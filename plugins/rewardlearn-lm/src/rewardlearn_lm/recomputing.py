@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from rewardlearn import InputError
+from rewardlearn_lm.memory import return_freed_memory
 
 MOST_BYTES_KEPT = 2**30
 """Unless the user decides, layers are recomputed in a pass that would keep more than this."""
@@ -32,21 +34,30 @@ class Recomputing:
             raise InputError(f"{type(model).__name__} has no layers for gradient checkpointing")
         width = model.get_input_embeddings().weight.shape[-1]
         self._bytes_per_token = len(layers) * _VECTORS_KEPT * width * model.dtype.itemsize
-        self._always, self._is_on = always, False
+        self._always, self._is_on, self._is_large = always, False, False
         for layer in layers:
             layer.forward = partial(self._run, layer.forward)
 
     @contextmanager
     def for_pass(self, tokens: int) -> Iterator[None]:
         """Decide for one forward pass over this many ``tokens``, with their padding."""
-        is_large = tokens * self._bytes_per_token > MOST_BYTES_KEPT
-        self._is_on = is_large if self._always is None else self._always
+        self._is_large = tokens * self._bytes_per_token > MOST_BYTES_KEPT
+        self._is_on = self._is_large if self._always is None else self._always
         try:
             yield
         finally:
-            self._is_on = False
+            self._is_on = self._is_large = False
 
     def _run(self, forward: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not (self._is_on and torch.is_grad_enabled()):
+        if not self._is_on:
             return forward(*args, **kwargs)
-        return checkpoint(partial(forward, **kwargs), *args, use_reentrant=False)
+        run = partial(_tidily, forward, **kwargs) if self._is_large else partial(forward, **kwargs)
+        return (
+            checkpoint(run, *args, use_reentrant=False) if torch.is_grad_enabled() else run(*args)
+        )
+
+
+def _tidily(forward: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if any(isinstance(each, Tensor) and each.is_cpu for each in args):
+        return_freed_memory()
+    return forward(*args, **kwargs)

@@ -14,7 +14,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from rewardlearn_lm.sharding import with_weights_of
 
 IGNORED = -100
-TOKENS_AT_ONCE = 128
+TOKENS_AT_ONCE = 256
 """The logits of this many tokens exist at a time. They are computed again for the gradient."""
 
 
@@ -119,15 +119,17 @@ class Scorer:
 def _in_chunks(
     to_logits: Callable[[Tensor], Tensor], dtype: torch.dtype, rows: Tensor, labels: Tensor
 ) -> tuple[Tensor, Tensor]:
-    def score(rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def score(rows: Tensor, labels: Tensor) -> Tensor:
         log_prob = to_logits(rows).log_softmax(-1, dtype=dtype)
         entropy = -torch.linalg.vecdot(log_prob.exp(), log_prob).to(dtype)
-        return log_prob.gather(1, labels[:, None])[:, 0], entropy
+        # As one tensor, both always get a gradient. Otherwise, what was recomputed for an entropy
+        # that nobody uses would never be let go.
+        return torch.stack([log_prob.gather(1, labels[:, None])[:, 0], entropy])
 
     recomputes = torch.is_grad_enabled() and len(rows) > TOKENS_AT_ONCE
     chunks = [
         checkpoint(score, *chunk, use_reentrant=False) if recomputes else score(*chunk)
         for chunk in zip(rows.split(TOKENS_AT_ONCE), labels.split(TOKENS_AT_ONCE), strict=True)
     ]
-    chosen, entropy = zip(*chunks, strict=True)
-    return torch.cat(chosen), torch.cat(entropy)
+    chosen, entropy = torch.cat(chunks, dim=1)
+    return chosen, entropy
