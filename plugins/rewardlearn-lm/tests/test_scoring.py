@@ -61,6 +61,7 @@ def test_chunks_give_the_models_own_figures(tiny_models, sums, monkeypatch, name
     keeps_logits = any(shape[-2:] == (5, 99) for shape in kept_for_the_gradient(policy, ["a" * 9]))
     assert keeps_logits == (name == "llama")
     if name == "mixtral":  # its experts need other kernels than the rest do
+        policy.is_sharded = True  # so that no double backward can stand in
         check_meta_gradient(policy, SamplesTask(sums))
 
 

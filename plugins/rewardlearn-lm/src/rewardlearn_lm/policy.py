@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import AfterValidator
+from torch.autograd import forward_ad
 
 from rewardlearn import (
     Hypothesis,
@@ -41,6 +42,21 @@ def _absolute(name: str) -> str:
 
 ModelName = Annotated[str, AfterValidator(_absolute)]
 """A name on the hub, or a folder, which a run must find again from anywhere."""
+
+
+@contextmanager
+def _with_differentiable_experts(network: Any) -> Iterator[None]:
+    """In forward mode, run a mixture's experts one by one: their fused kernel has no derivative."""
+    trained = next(each for each in network.parameters() if each.requires_grad)
+    if forward_ad.unpack_dual(trained).tangent is None:
+        yield
+        return
+    usual = network.config._experts_implementation
+    network.set_experts_implementation("eager")
+    try:
+        yield
+    finally:
+        network.set_experts_implementation(usual)
 
 
 class HFPolicy(Policy[Prompt]):
@@ -186,7 +202,8 @@ class HFPolicy(Policy[Prompt]):
 
     def forward(self, inputs: Inputs) -> PolicyOutput:
         count, width = inputs.labels.shape
-        with self._recomputing.for_pass(max(inputs.ids.numel(), inputs.labels.numel())):
+        tokens = max(inputs.ids.numel(), inputs.labels.numel())
+        with self._recomputing.for_pass(tokens), _with_differentiable_experts(self._network):
             chosen, entropy = self._scorer(inputs, self.dtype)
         zeros, owner = chosen.new_zeros(count), inputs.places // width
         return PolicyOutput(zeros.index_add(0, owner, chosen), zeros.index_add(0, owner, entropy))
