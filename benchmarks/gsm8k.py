@@ -33,6 +33,7 @@ SETTINGS = {
         "lora_alpha": 8,
         "lora_targets": ["q", "v"],
     },
+    "estimator": "forward",  # the quickest on a CPU
     "steps": 30,
     "batch_size": 2,
     "optimizer": {"lr": 0.003},
