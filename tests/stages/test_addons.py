@@ -25,6 +25,7 @@ def test_the_command_line_builds_them_and_a_run_continues_with_others(cli):
     cli("train", *TOY, *addons, *profiler, "loggers=[CSVLogger]", "logger.every=2", "run_dir=run")
     logs = Path("run/lightning/lightning_logs/version_0")
     assert rewardlearn.load_run("run").results["best_step"] <= 6
+    assert "train: stopped early at step 6" in Path("run/summary.txt").read_text()
     assert torch.load(logs / "checkpoints/last.ckpt", weights_only=True)["global_step"] == 6
     assert "reward/rising" in (logs / "metrics.csv").read_text()
     assert "training_step" in (logs / "fit-times.txt").read_text()
@@ -32,6 +33,7 @@ def test_the_command_line_builds_them_and_a_run_continues_with_others(cli):
     cli("train", *TOY, "callbacks=[LearningRateMonitor]", "loggers=[CSVLogger]", "run_dir=run")
     cli("train", *TOY, "run_dir=plain")
     assert same_weights(Path("run"), Path("plain"))
+    assert "stopped early" not in Path("run/summary.txt").read_text()
 
 
 def test_train_takes_objects_and_counts_on_from_a_continued_step(caplog):

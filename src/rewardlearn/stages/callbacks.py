@@ -66,6 +66,11 @@ class SaveAfterValidation(Callback):
         run.record(pl_module.eval_metrics.means(), pl_module.train_metrics.means())
         run.ranks.wait()  # otherwise a rank that has had a signal could end the job in mid-write
 
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.global_step < trainer.max_steps:  # a callback such as EarlyStopping ended it
+            notes = self._run.progress.notes
+            notes[self._run.stage] = {"stopped early at step": trainer.global_step}
+
 
 class StopOnSignal(Callback):
     """Once any rank has had a signal, stops all of them before the same step.

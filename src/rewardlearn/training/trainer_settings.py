@@ -34,7 +34,7 @@ def check_trainer(trainer: Trainer) -> None:
             f"Pass it clip_norm={trainer.gradient_clip_val}, and remove the Trainer's "
             "gradient_clip_val."
         )
-    if trainer.overfit_batches:
+    if trainer.overfit_batches:  # type: ignore[attr-defined]
         raise InputError(
             "overfit_batches is not supported, because every step gets a new batch. To overfit, "
             "give the task no more training contexts than batch_size."
