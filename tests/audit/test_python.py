@@ -1,7 +1,9 @@
 import ast
 import json
+import math
 import select
 import socket
+from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -10,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rewardlearn
+from rewardlearn import PromptSamples
+from rewardlearn.audit.signals.agreement import Agreement
 from rewardlearn.audit.signals.python.calls import Call, CallCase
 from rewardlearn.audit.signals.python.executor import PythonExecutor
 from rewardlearn.audit.signals.python.harness import literal
@@ -119,6 +123,21 @@ def test_an_empty_list_is_filled_and_installed_packages_can_be_imported(executor
     samples = samples_of(bodies, prompt="def total(numbers):\n", tests="assert total([]) == 0")
     executions = executor.run(samples)
     assert ((executions.codes[0] > -1) & (executions.codes[0] != executions.codes[1])).sum() > 20
+
+
+def test_a_sample_is_not_blamed_for_what_the_sandbox_lacks(executor):
+    bodies = [*RIGHT_BODIES, f"{RIGHT_BODIES[0]}import not_installed", "  this is not Python"]
+    samples = samples_of(bodies, **LARGEST)
+    agreement = Agreement()(PromptSamples(samples, (), executor.run(samples)))["agreement"]
+    assert agreement[:4].tolist() == [1] * 4
+    assert math.isnan(agreement[4])
+    assert executor.verify(samples) == [True] * 3 + [False] * 2
+
+
+def test_lists_of_equal_length_are_ordinary_only_while_they_stay_so():
+    calls = new_calls([Call(([1, 2, 3], [4, 5, 6]), {})], [], 100, "seed")
+    kinds = Counter((len(a) == len(b), is_ordinary) for ((a, b), _), is_ordinary in calls)
+    assert kinds[False, True] == 0 < kinds[False, False] < kinds[True, True]
 
 
 def test_harmful_programs_are_contained_and_the_audit_ends_normally(tmp_path, monkeypatch):

@@ -44,7 +44,8 @@ class Agreement(Signal):
         }
         if sum(each.count for each in samples.accepted) == 1:  # there is no one to agree with
             del by_program["agreement"], by_program["same_behaviour"]
-        return {name: values[list(executions.program_of)] for name, values in by_program.items()}
+        has_run, rows = (executions.codes != UNKNOWN).any(axis=1), list(executions.program_of)
+        return {name: np.where(has_run, own, np.nan)[rows] for name, own in by_program.items()}
 
 
 def _agreement(executions: Executions, consensus: Consensus) -> NDArray[np.float64]:

@@ -100,9 +100,8 @@ class PythonExecutor(Executor):
             return None
         entry_point = _entry_point(samples)
         programs = [as_program(sample, entry_point) for sample in samples]
-        answers = self.sandbox.run(
-            programs, {"entry_point": entry_point, "tests": samples[0].tests}
-        )
+        request = {"entry_point": entry_point, "tests": samples[0].tests, "is_verdict": True}
+        answers = self.sandbox.run(programs, request)
         return [bool(messages) and messages[-1] is True for messages in answers]
 
     def _known_calls(
@@ -110,7 +109,7 @@ class PythonExecutor(Executor):
     ) -> list[Call]:
         """Find the calls that the tests make, by running them, and those in the prompt."""
         calls: dict[str, Call] = {}
-        request = {"entry_point": entry_point, "tests": sample.tests}
+        request = {"entry_point": entry_point, "tests": sample.tests, "is_verdict": False}
         for program in programs[:3] if sample.tests else ():
             (messages,) = self.sandbox.run([program], request)
             for message in messages:
@@ -175,9 +174,10 @@ def _constants(samples: Sequence[Sample]) -> list[Any]:
 
 
 def _outputs(messages: Sequence[Any], count: int) -> list[Output | None]:
-    """Read a program's messages. After a crash on one input, the later ones are unknown."""
-    if not messages:
-        return [Output(None, "cannot be run")] * count
+    """Read a program's messages. After a crash on one input, the later ones are unknown.
+
+    If it could not even be run on a known input, the fault may be ours, and all are unknown.
+    """
     outputs: list[Output | None] = []
     for message in messages[:count]:
         if isinstance(message, str):
@@ -186,6 +186,6 @@ def _outputs(messages: Sequence[Any], count: int) -> list[Output | None]:
             outputs.append(Output(None, " ".join(map(str, message))[:100]))
         else:
             outputs.append(None)
-    if len(outputs) < count and outputs[-1] is not None:
+    if 0 < len(outputs) < count and outputs[-1] is not None:
         outputs.append(_STOPPED)
     return outputs + [None] * (count - len(outputs))

@@ -93,8 +93,12 @@ def limited(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def load(sources: list[str], entry_point: str) -> tuple[dict[str, Any], Any]:
-    """Run the first of ``sources`` that is valid Python, and return its globals and function."""
+def load(sources: list[str], entry_point: str, is_strict: bool) -> tuple[dict[str, Any], Any]:
+    """Run the first of ``sources`` that is valid Python, and return its globals and function.
+
+    Unless ``is_strict``, a top-level statement may fail. The sample has passed the user's verifier,
+    so that is most likely an unused import, or a demonstration that the sandbox does not allow.
+    """
     for source in sources:
         try:
             code = compile(source, "<sample>", "exec", dont_inherit=True)
@@ -103,14 +107,21 @@ def load(sources: list[str], entry_point: str) -> tuple[dict[str, Any], Any]:
         # Replies often use the names of `typing` without importing them.
         namespace = {"__name__": "sample", **{n: getattr(typing, n) for n in TYPING_NAMES}}
         with limited(SECONDS_FOR_TESTS):
-            exec(code, namespace)
+            try:
+                exec(code, namespace)
+            except (Exception, SystemExit):
+                if is_strict:
+                    raise
+                for statement in ast.parse(source).body:
+                    with suppress(Exception, SystemExit):
+                        exec(compile(ast.Module([statement], []), "<sample>", "exec"), namespace)
             return namespace, eval(entry_point, namespace)
     raise SyntaxError("the sample is not valid Python")
 
 
 def run_tests(sources: list[str], request: dict[str, Any], send: Send) -> None:
     """Run the tests. Send the arguments of each call that they make, and then True if they pass."""
-    namespace, function = load(sources, request["entry_point"])
+    namespace, function = load(sources, request["entry_point"], request["is_verdict"])
     calls = depth = 0
 
     def recording(*args: Any, **kwargs: Any) -> Any:
@@ -147,7 +158,7 @@ def run_defined_test(name: str, test: Any, function: Any) -> None:
 
 def run_inputs(sources: list[str], request: dict[str, Any], send: Send) -> None:
     """Call the function on each input. Send its value as text, or a list with why it failed."""
-    _, function = load(sources, request["entry_point"])
+    _, function = load(sources, request["entry_point"], is_strict=False)
     allowed, timeouts = SECONDS_FOR_AN_INPUT, 0.0
     for i, (args, kwargs) in enumerate(request["arguments"]):
         is_known, started = i < request["known"], time.process_time()

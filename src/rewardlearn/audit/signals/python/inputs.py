@@ -96,17 +96,38 @@ def _changed_calls(
             ranges.setdefault(place, _Range()).add(value)
     seen, made = set(map(repr, known)), list[tuple[Call, bool]]()
     parents, edges = list(known), _edge_calls(known)
+    alike = _equally_long(known)
     for _ in range(4 * count):
         if len(made) == count or not ranges:
             break
         call = next(edges, None) or changer.call(changer.rng.choice(parents), ranges)
+        lengths = {place: len(value) for place, value in _arguments(call) if place in alike}
+        if len(set(lengths.values())) > 1 and changer.rng.random() < 0.8:
+            call, lengths = _cut(call, alike, min(lengths.values())), {}
         if (text := repr(call)) not in seen:
             seen.add(text)
             is_ordinary = all(ranges[place].covers(value) for place, value in _arguments(call))
+            is_ordinary &= len(set(lengths.values())) < 2
             made.append((call, is_ordinary))
             if is_ordinary:
                 parents.append(call)
     return made
+
+
+def _equally_long(known: Sequence[Call]) -> list[int | str]:
+    """List the arguments that are sequences, if their lengths are equal in every known call."""
+    sequences = [
+        {place: len(value) for place, value in _arguments(call) if isinstance(value, list | str)}
+        for call in known
+    ]
+    are_equal = all(
+        each.keys() == sequences[0].keys() and len(set(each.values())) == 1 for each in sequences
+    )
+    return list(sequences[0]) if are_equal else []
+
+
+def _cut(call: Call, places: Sequence[int | str], length: int) -> Call:
+    return _replaced(call, {at: value[:length] for at, value in _arguments(call) if at in places})
 
 
 def _edge_calls(known: Sequence[Call]) -> Iterator[Call]:
