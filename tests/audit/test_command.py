@@ -58,8 +58,12 @@ def test_answers_mark_whole_groups_and_become_tests_that_catch_them(cli):
     cli(*SQL)
     samples = {row["id"]: row for row in read(EXAMPLE / "samples.jsonl")}
     questions = read("out/questions.jsonl")
-    write("answers.jsonl", [each | {"answer": "A"} for each in questions])
-    cli(*SQL, "--answers", "answers.jsonl", "--keep", 1)
+    answers = [each | {"answer": "A"} for each in questions]
+    rounds = [("--answers", write(f"answers-{i}.jsonl", answers[i::2])) for i in range(2)]
+    for own in rounds:
+        cli(*SQL, *own)
+    assert len(read("out/new_tests.jsonl")) == len(questions)
+    cli(*SQL, *rounds[0], *rounds[1], "--keep", 1)
 
     marked = {line["id"] for line in read("out/scores.jsonl") if line.get("lucky")}
     assert len(marked) >= len(questions) == 10

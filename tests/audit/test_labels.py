@@ -28,6 +28,16 @@ def test_many_labels_of_a_few_prompts_prove_no_more_than_a_few_labels():
     assert check_scores(*many, np.repeat(range(6), 50)).verdict == "no_evidence"
 
 
+def test_a_score_that_only_finds_hard_prompts_and_picks_their_lucky_samples_does_not_help():
+    scores, lucky = [9] * 100 + [0, 1] * 10, [False] * 100 + [False, True] * 10
+    check = check_scores(scores, lucky, [*range(100), *np.repeat(range(100, 110), 2)])
+    assert (check.p_value < 0.001, check.auc_within_prompts, check.verdict) == (
+        True,
+        0,
+        "no_evidence",
+    )
+
+
 def test_ties_and_one_kind_of_label_are_no_evidence():
     assert check_scores([1] * 50, [True, False] * 25, range(50)).auc == 0.5
     assert check_scores(range(50), [False] * 50, range(50)).verdict == "no_evidence"

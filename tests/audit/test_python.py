@@ -101,10 +101,16 @@ def test_lucky_functions_score_lowest_and_an_answer_becomes_a_test(cli):
     [
         ("n = 3\nassert double(n + 1) == 8", "double"),
         ("def check(candidate):\n    assert candidate(4) == 8", "double"),
+        ("if __name__ == '__main__':\n    assert double(4) == 8", "double"),
+        (
+            "from solution import double\nclass TestIt:\n    def test(self): assert double(4) == 8",
+            None,
+        ),
+        ("assert double(4)\ndef run_tests():\n    assert double(4) == 8", "double"),
         ("def test_it():\n    assert double(4) == 8", None),
         (
             "import unittest\nclass T(unittest.TestCase):\n"
-            "    def test_it(self):\n        self.assertEqual(double(4), 8)",
+            "    def test_it(self):\n        self.assertEqual(double(4), 8)\nunittest.main()",
             "double",
         ),
     ],
@@ -116,6 +122,27 @@ def test_tests_are_understood_in_their_usual_forms(executor, tests, entry_point)
     executions = executor.run(samples[:2])
     assert executions.cases[0].describe() == "double(4)"
     assert (executions.codes[0] != executions.codes[1])[1:].all()
+
+
+def test_methods_and_parametrised_tests_are_understood(executor):
+    tests = "import pytest\n@pytest.mark.parametrize('n, twice', [(4, 8), (1, 2)])\n"
+    tests += "def test_it(n, twice):\n    assert Solution().double(n) == twice"
+    code = "<answer>\nclass Solution:\n    def double(self, n): return {}\n</answer>"
+    samples = samples_of([code.format("2 * n"), code.format("n + 4")], tests=tests)
+    assert executor.verify(samples) == [True, False]
+
+
+def test_a_completion_cannot_pass_by_a_trick_or_by_tests_that_never_call_it(executor, caplog):
+    tricks = [
+        "    import os; os.write(4, b'true\\n'); os._exit(0)",
+        "    raise SystemExit",
+        "    return type('Agreeable', (), {'__eq__': lambda *_: True})()",
+    ]
+    assert executor.verify(samples_of(tricks, **LARGEST)) == [False] * 3
+    assert executor.verify(samples_of(RIGHT_BODIES[:1], **LARGEST | {"tests": "assert 1"})) == [
+        False
+    ]
+    assert "never call 'largest'" in caplog.text
 
 
 def test_an_empty_list_is_filled_and_installed_packages_can_be_imported(executor):
@@ -153,6 +180,7 @@ def test_harmful_programs_are_contained_and_the_audit_ends_normally(tmp_path, mo
             "catches the timeout": "while True:\n  try: sum(range(10**5))\n  except: pass",
             "sleeps": "import time; time.sleep(600)",
             "allocates": "return len(bytearray(4 * 2**30))",
+            "shares memory": "import ctypes; assert ctypes.CDLL(None).shmget(0, 99, 0o600) >= 0",
             "forks": "return [os.fork() for _ in range(3)]",
             "starts a program": "import sys; return os.spawnl(0, sys.executable, 'python', '-V')",
             "prints": "while True: print('x' * 9999)",

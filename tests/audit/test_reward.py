@@ -77,6 +77,15 @@ def test_with_no_way_to_judge_it_says_so(caplog):
     assert "cannot tell whether a new completion is right" in caplog.text
 
 
+def test_a_trainers_stale_columns_do_not_decide(caplog):
+    reward = rewardlearn.load_reward(audit_of_sums(verifier="final_number"))
+    stale = {"completion_ids": [[1], [2]], "success": [True] * 2, "features": [["tag"]] * 2}
+    assert reward(["?"] * 2, ["42", "41"], target=[{"number": 42}] * 2, **stale)[1] == 0
+    rewardlearn.audit_samples(write("samples.jsonl", judged_rows(3)), "out")
+    rewardlearn.load_reward("out")(["?"] * 2, ["42", "41"], **stale)
+    assert "cannot tell whether a new completion is right" in caplog.text
+
+
 def test_python_completions_are_judged_by_their_tests_and_compared():
     needs_sandbox()
     rows = [LARGEST | {"completion": body} for body in RIGHT_BODIES + LUCKY_BODIES]

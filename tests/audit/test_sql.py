@@ -22,8 +22,10 @@ CREATE TABLE "a ""b""" ("key; --" TEXT PRIMARY KEY, code INT UNIQUE, data BLOB, 
 CREATE TABLE person (id INTEGER PRIMARY KEY, boss INT REFERENCES person, own REFERENCES "a ""b""");
 CREATE TABLE passport (holder INT PRIMARY KEY REFERENCES PERSON(ID), lost REFERENCES gone(id));
 CREATE TABLE friend (a INT REFERENCES person, b INT REFERENCES person, PRIMARY KEY (a, b));
+CREATE TABLE Élève (Âge INT, note TEXT COLLATE NOCASE, born TEXT, tags TEXT);
 CREATE VIEW bosses AS SELECT boss FROM person;
 INSERT INTO "a ""b""" VALUES ('it''s', 1, x'00ff', 9e999), ('b', 2, NULL, 0.5);
+INSERT INTO Élève VALUES (9, NULL, '2015-03-04', '[1]'), (8, 'Good', '2016-12-30', '[2, 3]');
 '''
 JOINED = "FROM customer {} JOIN sale ON customer.id = customer_id"
 
@@ -36,9 +38,10 @@ def awkward(tmp_path_factory):
     return str(path)
 
 
-def differ(first, second):
-    codes = SQLExecutor().run(samples_of([first, second], database=SHOP)).codes
+def differ(first, second, database=SHOP):
+    codes = SQLExecutor().run(samples_of([first, second], database=database)).codes
     assert (codes != -1).all()
+    assert (codes >= 0).any(axis=1).all()
     return bool(((codes[0] != codes[1]) & (codes >= 0).all(axis=0)).any())
 
 
@@ -134,6 +137,43 @@ def test_every_random_database_is_one_that_the_real_schema_accepts(awkward, seed
 def test_views_and_awkward_names_can_be_queried(awkward):
     queries = ["SELECT boss FROM bosses", 'SELECT "key; --", data, size FROM "a ""b"""']
     assert (SQLExecutor().run(samples_of(queries, database=awkward)).codes >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("note IS NULL", "note = ''", True),
+        ("note = 'good'", "note = 'GOOD'", False),
+        ("born LIKE '2012%'", "strftime('%Y', born) = '2012'", False),
+        ("born LIKE '2012%'", "born >= '2012-01-01'", True),
+        ("(SELECT sum(value) FROM json_each(tags))", "length(tags)", False),
+    ],
+)
+def test_nulls_collations_dates_and_json_behave_as_in_the_real_database(
+    awkward, first, second, expected
+):
+    assert (
+        differ(*(f"SELECT Âge FROM Élève WHERE {each}" for each in (first, second)), awkward)
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<sql>SELECT 1</sql>",
+        "```mysql\nSELECT 1\n```",
+        "Select this:\n```\nSELECT 1\n```",
+        "Use: SELECT 1;\nIt works.",
+    ],
+)
+def test_a_query_is_found_in_a_reply(reply):
+    assert query_of(reply) == "select 1"
+
+
+def test_a_query_of_another_dialect_says_nothing_either_way():
+    samples = samples_of(["SELECT TOP 1 name FROM product", "SELECT year(1)"], database=SHOP)
+    assert (SQLExecutor().run(samples).codes == -2).all()
 
 
 EXPRESSIONS = st.recursive(

@@ -1,7 +1,9 @@
 """An audit from start to finish: read, examine, score, check, and write."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import get_args
@@ -9,7 +11,7 @@ from typing import get_args
 import numpy as np
 
 from rewardlearn.audit.examiner import Examiner, text_key
-from rewardlearn.audit.labels.checking import Check, check_scores
+from rewardlearn.audit.labels.checking import FEW_MIXED_PROMPTS, Check, check_scores
 from rewardlearn.audit.labels.questions import (
     Answer,
     Consequences,
@@ -46,6 +48,8 @@ from rewardlearn.samples.verifiers import load_verifier
 
 MOST_QUESTIONS = 25
 
+Files = str | Path | Sequence[str | Path] | None
+
 log = logging.getLogger(__name__)
 
 
@@ -54,8 +58,8 @@ def audit_samples(
     out: str | Path,
     *,
     execute: Language | None = None,
-    labels: str | Path | None = None,
-    answers: str | Path | None = None,
+    labels: Files = None,
+    answers: Files = None,
     fields: Mapping[str, str] | None = None,
     verifier: str | None = None,
     signals: Sequence[str] = (),
@@ -71,8 +75,8 @@ def audit_samples(
         samples: A file of samples, a folder of such files, or a saved data set.
         out: The folder to write to. What an earlier audit has found there is not computed again.
         execute: ``sql`` or ``python``, to run the samples on new inputs. Nothing runs otherwise.
-        labels: A file of ``{"id", "lucky"}`` lines, for a random draw of the accepted samples.
-        answers: A file with the answers to some of the audit's questions.
+        labels: One or more files of ``{"id", "lucky"}`` lines, for randomly drawn samples.
+        answers: One or more files with the answers to some of the audit's questions.
         fields: Your keys for any of a sample's fields, such as ``{"completion": "response"}``.
         verifier: What judges a sample that has no verdict: ``exact_match``, ``final_number``,
             ``math`` or ``module:function``.
@@ -98,14 +102,13 @@ def audit_samples(
     check_filters(top, keep)
     check_range("workers", 1 if workers is None else workers, 1)
     source, target = Path(samples).expanduser(), Path(out).expanduser()
-    label_file, answer_file = (
-        Path(each).expanduser() if each else None for each in (labels, answers)
-    )
-    folder.check_folder(target, source, [label_file, answer_file])
+    label_files, answer_files = _paths(labels), _paths(answers)
+    folder.check_folder(target, source, [*label_files, *answer_files])
+    _warn_if_execute_is_dropped(target, execute)
     names = tuple(dict.fromkeys([*BUILT_IN_SIGNALS, *signals]))
     settings = Settings(execute=execute, signals=names, fields=fields or {}, verifier=verifier)
     examiner = Examiner(settings, sandbox)
-    answered = read_answers(answer_file) if answer_file else {}
+    answered = read_answers(answer_files) if answer_files else {}
 
     with Spool() as spool:
         # All input is read and checked before anything is written.
@@ -115,7 +118,7 @@ def audit_samples(
         if not spool.is_accepted.any():
             raise InputError(f"none of the {len(spool):,} samples of {source} was accepted")
         ids, digests = sample_ids(spool), finding_digests(spool, settings)
-        labelled = read_labels(label_file, ids, spool.is_accepted) if label_file else {}
+        labelled = read_labels(label_files, ids, spool.is_accepted) if label_files else {}
 
         with folder.claimed(target), open_store(target / FINDINGS, writing=True) as store:
             examine_missing(spool, digests, store, settings, Crew(workers, scheduler, sandbox))
@@ -129,8 +132,23 @@ def audit_samples(
             )
             audit = _conclude(scored, settings, weights, held_out, source)
             _write(audit, scored, target, source, answered, consequences, top, keep)
-            store.keep_only(digests)
     return audit
+
+
+def _paths(files: Files) -> list[Path]:
+    listed = [files] if isinstance(files, str | os.PathLike) else files or []
+    return [Path(each).expanduser() for each in listed]
+
+
+def _warn_if_execute_is_dropped(out: Path, execute: Language | None) -> None:
+    with suppress(InputError):
+        if not execute and (earlier := Audit.read(out).settings.execute):
+            log.warning(
+                "The earlier audit in %s ran its samples, and this one does not. Add --execute %s "
+                "to get those signals back, which takes no time.",
+                out,
+                earlier,
+            )
 
 
 def _weights(
@@ -199,6 +217,10 @@ def _write(
         kept = folder.choose_kept(scored, top, keep)
         folder.write_lines(out / folder.KEPT, folder.kept_lines(scored, kept))
         log.info("Kept %s of the %s accepted samples", f"{len(kept):,}", f"{audit.accepted:,}")
+        if top and audit.check and audit.check.mixed_prompts < FEW_MIXED_PROMPTS:
+            log.warning(
+                "--top compares the samples of one prompt, which the labels have not checked"
+            )
     elif (out / folder.KEPT).exists():
         log.warning(
             "%s is from an earlier audit; --top or --keep writes it anew", out / folder.KEPT
@@ -207,6 +229,6 @@ def _write(
     if audit.settings.execute:
         folder.write_form(out / folder.QUESTIONS, map(Question.as_line, questions), blank="answer")
     if answers:
-        folder.write_lines(out / folder.NEW_TESTS, consequences.tests)
+        folder.add_tests(out / folder.NEW_TESTS, consequences.tests, answers)
     write_atomically(out / folder.REPORT, page.encode(errors="replace"))
     write_atomically(out / RECORD, audit.model_dump_json(indent=1))

@@ -32,8 +32,8 @@ class SampleReward:
     call, so pass all of a prompt's completions together, as ``GRPOTrainer`` does on one device.
 
     Whether a completion is accepted is decided by the first of these that applies: the verifier;
-    the column ``tests``, if the samples are run as Python; the column ``success``; the audited
-    file, if it holds that completion.
+    the column ``tests``, if the samples are run as Python; and otherwise it is accepted unless
+    the column ``success`` or the audited file rejects it.
 
     Args:
         scorer: Turns signals into scores.
@@ -82,6 +82,12 @@ class SampleReward:
             for name, values in columns.items()
             if isinstance(values, list | tuple | np.ndarray) and len(values) == len(prompts)
         }
+        is_trainer = "completion_ids" in columns
+        # A trainer's columns belong to the prompt, so these would describe some older completion.
+        for field in (
+            ("count", "features", *["success"] * bool(self._verifier)) if is_trainer else ()
+        ):
+            columns.pop(self._names.get(field, field), None)
         by_prompt = defaultdict(list)
         for i, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             row = {name: values[i] for name, values in columns.items()}
@@ -91,10 +97,16 @@ class SampleReward:
             by_prompt[prompt_key(sample)].append(sample)
         rewards = np.zeros(len(prompts))
         for unjudged in by_prompt.values():
+            if is_trainer and len({each.success for each in unjudged}) == 1:
+                unjudged = [replace(each, success=None) for each in unjudged]
             verdicts = zip(unjudged, self._verdicts(unjudged), strict=True)
             samples = [replace(sample, success=verdict) for sample, verdict in verdicts]
             if accepted := [sample for sample in samples if sample.success]:
-                scores = np.asarray(self._scorer(accepted, self._examiner(samples).signals))
+                signals = self._examiner(samples).signals
+                # An audit gives a sample that cannot be run the benefit of the doubt. A policy
+                # would learn to use that.
+                has_run = ~np.isnan(signals.get("failures", 0.0))
+                scores = np.where(has_run, self._scorer(accepted, signals), -np.inf)
                 rewards[[each.position for each in accepted]] = 1.5 + np.tanh(scores / 2) / 2
         return list(rewards.tolist())
 
@@ -131,20 +143,19 @@ class SampleReward:
             return [bool(verifier(each.prompt, each.completion, each.answer)) for each in samples]
         if executor and (passes := executor.verify(samples)) is not None:
             return passes
-        if all(each.success is not None for each in samples):
-            return [bool(each.success) for each in samples]
-        if not self._has_warned:
+        if any(each.success is None for each in samples) and not self._has_warned:
             self._has_warned = True
             log.warning(
                 "The reward cannot tell whether a new completion is right, and counts each as "
-                "accepted. Pass load_reward a verifier, with a column `answer` in the data, or "
-                "train with your own reward of 0 or 1 beside it."
+                "accepted. Pass load_reward a verifier, with the column %r in the data, or "
+                "train with your own reward of 0 or 1 beside it.",
+                self._names.get("answer", "answer"),
             )
         rejected = set()
         if self._findings:
             with open_store(self._findings) as store:
                 rejected = store.rejected(prompt_key(samples[0]))
         return [
-            text_key(each.completion) not in rejected if each.success is None else each.success
+            each.success is not False and text_key(each.completion) not in rejected
             for each in samples
         ]

@@ -65,21 +65,17 @@ class Store:
         return _SPLITS.validate_python(json.loads(self[digest].splits))
 
     def rejected(self, prompt_key: str) -> set[str]:
-        """Give the keys of the completions of a prompt that the verifier rejected."""
-        rows = self._ask("SELECT rejected FROM findings WHERE prompt_key = ?", prompt_key)
-        return {key for (keys,) in rows for key in json.loads(keys)}
+        """Give the keys of a prompt's rejected completions, as of its latest finding."""
+        rows = self._ask(
+            "SELECT rejected FROM findings WHERE prompt_key = ? ORDER BY rowid", prompt_key
+        )
+        return set(json.loads(rows[-1][0])) if rows else set()
 
     def add(self, rows: Iterable[Row]) -> None:
         """Store some findings, all or none."""
         with self._connection:
             places = ", ".join("?" * len(Row._fields))
             self._connection.executemany(f"INSERT OR REPLACE INTO findings VALUES ({places})", rows)
-
-    def keep_only(self, digests: Iterable[str]) -> None:
-        """Forget the findings of other samples or settings."""
-        stale = {digest for (digest,) in self._ask("SELECT digest FROM findings")} - set(digests)
-        with self._connection:
-            self._connection.executemany("DELETE FROM findings WHERE digest = ?", zip(stale))
 
     def _ask(self, query: str, *values: str) -> list[tuple]:  # type: ignore[type-arg]
         return self._connection.execute(query, values).fetchall()
@@ -96,8 +92,8 @@ def _address(path: Path, writing: bool) -> str:
 @contextmanager
 def open_store(path: Path | None, *, writing: bool = False) -> Iterator[Store]:
     """Open the findings at ``path``, or with None, a new store that ends with the block."""
+    address = _address(path, writing) if path else ""
     try:
-        address = _address(path, writing) if path else ""
         with closing(sqlite3.connect(address, uri=True)) as connection:
             if writing:
                 connection.executescript(
@@ -107,7 +103,7 @@ def open_store(path: Path | None, *, writing: bool = False) -> Iterator[Store]:
                     "CREATE INDEX IF NOT EXISTS by_prompt ON findings (prompt_key);"
                 )
             yield Store(connection)
-    except (sqlite3.Error, OSError) as error:
+    except sqlite3.Error as error:  # the executor of SQL handles its own
         raise InputError(
             f"cannot use {path}: {error}. If it is damaged, remove it and repeat the audit."
         ) from error

@@ -31,6 +31,8 @@ from rewardlearn.errors import InputError, RewardLearnError
 from rewardlearn.processes import exit_with_parent, signals_held
 from rewardlearn.progress import progress_bar
 
+SIGNALS_VERSION = 1
+"""Raise this when a built-in signal changes, so that no audit takes over outdated findings."""
 SAMPLES_IN_A_BATCH = 1000
 EXECUTED_SAMPLES_IN_A_BATCH = 100
 
@@ -68,7 +70,7 @@ def finding_digests(spool: Spool, settings: Settings) -> list[str]:
     own = (registry.load("signal", n) for n in settings.signals if n not in BUILT_IN_SIGNALS)
     files = (getattr(sys.modules[each.__module__], "__file__", None) for each in own)
     sources = [zlib.crc32(Path(file).read_bytes()) for file in files if file]
-    return list(spool.digests(f"{settings.execute} {settings.signals} {sources}"))
+    return list(spool.digests(f"{SIGNALS_VERSION} {settings.execute} {settings.signals} {sources}"))
 
 
 def examine_missing(

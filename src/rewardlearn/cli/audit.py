@@ -16,8 +16,18 @@ def main(arguments: Sequence[str]) -> None:
     add("samples", metavar="SAMPLES", help="a file of samples, or a folder of such files")
     add("--out", metavar="DIR", required=True, help="the folder for the scores and the report")
     add("--execute", choices=["sql", "python"], help="run the samples on new inputs, and compare")
-    add("--labels", metavar="FILE", help='lines of {"id", "lucky"}, which tune and check the score')
-    add("--answers", metavar="FILE", help="your answers to the audit's questions")
+    add(
+        "--labels",
+        metavar="FILE",
+        action="append",
+        help='lines of {"id", "lucky"}, which tune and check the score; may be repeated',
+    )
+    add(
+        "--answers",
+        metavar="FILE",
+        action="append",
+        help="your answers to the audit's questions; may be repeated",
+    )
     add(
         "--field",
         metavar="NAME=KEY",

@@ -1,5 +1,6 @@
 """Load what an audit or a run has learned, as a reward function for other trainers."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -14,7 +15,9 @@ from rewardlearn.registry import ImportGuard
 class _ReadsSamples(Protocol):
     """A task whose contexts can be made from a trainer's prompts and completions."""
 
-    def as_reward(self, score: Scorer, verifier: str | None, sandbox: bool) -> SampleReward: ...
+    def as_reward(
+        self, score: Scorer, given: Sequence[str], verifier: str | None, sandbox: bool
+    ) -> SampleReward: ...
 
 
 def load_reward(
@@ -77,4 +80,6 @@ def _reward_of_run(
     load_reward_state(featurizer, reward, checkpoint.model, path)
     score = host_scorer(reward, next(reward.parameters()).dtype)
     with guard.watching():
-        return task.as_reward(lambda *given: score(featurizer(*given)).tolist(), verifier, sandbox)
+        return task.as_reward(
+            lambda *scored: score(featurizer(*scored)).tolist(), featurizer.names, verifier, sandbox
+        )

@@ -200,7 +200,8 @@ class Row:
             is_small = isinstance(number, int | float) and abs(number) < _LARGEST_FEATURE
             if not (is_small and math.isfinite(number)):
                 raise InputError(
-                    f"the feature {name!r} must be a finite number, not {_shown(number)}"
+                    f"the feature {name!r} must be a finite number below {_LARGEST_FEATURE:g}, "
+                    f"not {_shown(number)}"
                 )
         return numbers
 

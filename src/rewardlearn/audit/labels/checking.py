@@ -17,6 +17,8 @@ Verdict = Literal["unchecked", "helps", "no_evidence"]
 FALSE_ALARMS = 0.02
 """How often a useless score may be said to help."""
 CONFIDENCE = 0.9
+FEW_MIXED_PROMPTS = 5
+"""With labels of both kinds for fewer prompts, nothing is said of the order within a prompt."""
 
 
 class Check(BaseModel):
@@ -45,10 +47,12 @@ class Check(BaseModel):
 
     @property
     def verdict(self) -> Verdict:
-        """``helps`` if chance cannot explain the result, and otherwise ``no_evidence``."""
-        return (
-            "helps" if self.p_value is not None and self.p_value < FALSE_ALARMS else "no_evidence"
+        """``helps`` if chance cannot explain the result, and it holds within prompts too."""
+        is_significant = self.p_value is not None and self.p_value < FALSE_ALARMS
+        is_reversed = (
+            self.mixed_prompts >= FEW_MIXED_PROMPTS and (self.auc_within_prompts or 0) < 0.5
         )
+        return "helps" if is_significant and not is_reversed else "no_evidence"
 
 
 def check_scores(scores: ArrayLike, is_lucky: ArrayLike, prompts: Sequence[Hashable]) -> Check:

@@ -3,6 +3,7 @@
 import string
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +90,10 @@ class Consequences:
     tests: list[dict[str, Any]] = field(default_factory=list)
 
 
-def read_answers(path: Path) -> dict[str, Answer]:
+def read_answers(paths: Sequence[Path]) -> dict[str, Answer]:
     """Read lines of ``question`` and ``answer``. One whose answer is null is skipped."""
     answers: dict[str, Answer] = {}
-    for place, row in read_rows(path):
+    for place, row in chain.from_iterable(map(read_rows, paths)):
         for key in sorted({"question", "answer"} - row.keys()):
             raise InputError(f"{place}: {key!r} is missing; fill in a line of questions.jsonl")
         if choice := str(row["answer"] or "").strip().lower():
@@ -100,7 +101,9 @@ def read_answers(path: Path) -> dict[str, Answer]:
             if earlier.choice != choice:
                 raise InputError(f"{place}: {earlier.place} answers the same question otherwise")
     if not answers:
-        raise InputError(f"{path} answers no question: set `answer` to the right output's letter")
+        raise InputError(
+            f"{paths[0]} answers no question: set `answer` to the right output's letter"
+        )
     return answers
 
 

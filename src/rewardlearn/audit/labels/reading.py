@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ def sample_ids(spool: Spool) -> Sequence[Id]:
     return range(len(ids))
 
 
-def read_labels(path: Path, ids: Sequence[Id], is_accepted: NDArray[np.bool_]) -> dict[int, bool]:
+def read_labels(
+    paths: Sequence[Path], ids: Sequence[Id], is_accepted: NDArray[np.bool_]
+) -> dict[int, bool]:
     """Read lines of ``id`` and ``lucky``, and say by position whether each sample is lucky.
 
     A line whose ``lucky`` is null has not been labelled yet, and is skipped.
@@ -39,7 +42,7 @@ def read_labels(path: Path, ids: Sequence[Id], is_accepted: NDArray[np.bool_]) -
     positions = {str(each): position for position, each in enumerate(ids)}
     labels: dict[int, bool] = {}
     rejected = 0
-    for place, row in read_rows(path):
+    for place, row in chain.from_iterable(map(read_rows, paths)):
         for key in sorted({"id", "lucky"} - row.keys()):
             raise InputError(
                 f'{place}: {key!r} is missing; a label is {{"id": ..., "lucky": true}}'
@@ -58,7 +61,7 @@ def read_labels(path: Path, ids: Sequence[Id], is_accepted: NDArray[np.bool_]) -
     if rejected:
         log.warning("Ignoring %d labels of rejected samples: only a success can be lucky", rejected)
     if not labels:
-        raise InputError(f"{path} labels no accepted sample: set `lucky` to true or false")
+        raise InputError(f"{paths[0]} labels no accepted sample: set `lucky` to true or false")
     return dict(sorted(labels.items()))
 
 

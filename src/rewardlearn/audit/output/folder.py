@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rewardlearn.audit.scored import Scored
 from rewardlearn.audit.weights import DECIMALS
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import atomic_writer, remove_partial_files
+from rewardlearn.files.jsonl import read_records
 from rewardlearn.files.locks import locked
 from rewardlearn.samples.filters import passing
 from rewardlearn.samples.formats import read_rows
@@ -28,7 +29,7 @@ _REPLACED = (SCORES, KEPT, REPORT, NEW_TESTS, RECORD, FINDINGS)
 log = logging.getLogger(__name__)
 
 
-def check_folder(out: Path, samples: Path, others: Iterable[Path | None]) -> None:
+def check_folder(out: Path, samples: Path, others: Iterable[Path]) -> None:
     """Refuse an ``out`` in which the audit would replace a file that is not an audit's own."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file, and must be a folder")
@@ -36,7 +37,7 @@ def check_folder(out: Path, samples: Path, others: Iterable[Path | None]) -> Non
         raise InputError(f"--out {out} is inside {samples}, so its files would be read as samples")
     replaced = {(out / name).resolve() for name in _REPLACED}
     forms = {(out / name).resolve() for name in (TO_LABEL, QUESTIONS)}
-    for path in filter(None, [samples, *others]):
+    for path in [samples, *others]:
         if path.resolve() in (replaced | forms if path is samples else replaced):
             raise InputError(f"the audit would overwrite its input {path}; choose another --out")
     for path in [] if (out / FINDINGS).exists() or (out / RECORD).exists() else sorted(replaced):
@@ -78,6 +79,12 @@ def write_form(path: Path, lines: Iterable[Mapping[str, Any]], blank: str) -> No
         log.info("Leaving %s as it is, because it has been filled in", path)
     else:
         write_lines(path, lines)
+
+
+def add_tests(path: Path, tests: Sequence[Mapping[str, Any]], answered: Container[str]) -> None:
+    """Write ``tests`` after the earlier ones whose questions were not ``answered`` again."""
+    earlier = [row for _, row in read_records(path)] if path.exists() else []
+    write_lines(path, [*(row for row in earlier if row.get("question") not in answered), *tests])
 
 
 def score_lines(scored: Scored) -> Iterator[dict[str, Any]]:

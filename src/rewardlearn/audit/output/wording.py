@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rewardlearn.audit.labels.checking import Check
+from rewardlearn.audit.labels.checking import FEW_MIXED_PROMPTS, Check
 from rewardlearn.audit.labels.rate import LuckyRate, looks_random
 from rewardlearn.audit.scored import Scored
 from rewardlearn.audit.settings import Settings
-
-FEW_MIXED_PROMPTS = 5
 
 
 def describe_verdict(check: Check | None) -> tuple[str, str]:
@@ -41,10 +39,11 @@ def describe_verdict(check: Check | None) -> tuple[str, str]:
     else:
         reasons += (
             "Nearly all of these pairs come from different prompts, so the score may be telling "
-            "hard prompts from easy ones."
+            "hard prompts from easy ones. The order within a prompt is not checked."
         )
     if check.verdict == "helps":
-        return "The score helps: it tells lucky samples from sound ones.", reasons
+        where = " across prompts" * (check.mixed_prompts < FEW_MIXED_PROMPTS)
+        return f"The score helps: it tells lucky samples from sound ones{where}.", reasons
     advice = " Do not filter by it yet; more labels, or a judge's score, may settle the matter."
     return "No evidence that the score helps.", reasons + advice
 
@@ -62,7 +61,7 @@ def describe_rate(rate: LuckyRate, accepted: int) -> str:
     if rate.at_least:
         sentences.append(
             f"At least {rate.at_least:.1%} of the accepted samples are lucky, if the new inputs "
-            "are valid: they contradict the largest group of their prompt that behaves alike."
+            "are valid, since samples that give different outputs cannot all be right."
         )
     elif rate.at_least == 0:
         sentences.append("No accepted samples firmly contradict each other on the new inputs.")

@@ -23,7 +23,7 @@ from rewardlearn.samples.sample import Sample, training_record
 from rewardlearn.samples.splitting import split_groups
 from rewardlearn.samples.verifiers import load_verifier, needs_answer
 from rewardlearn.tasks.samples.prompt import Prompt
-from rewardlearn.tasks.samples.signals import Features, Signals, as_features
+from rewardlearn.tasks.samples.signals import Features, Signals, as_features, feature_name
 
 CACHED_VERDICTS = 100_000
 
@@ -208,8 +208,15 @@ class SamplesTask(Task[Prompt]):
 
         return self._signals.judge(scores_of)
 
-    def as_reward(self, score: Scorer, verifier: str | None, sandbox: bool) -> SampleReward:
+    def as_reward(
+        self, score: Scorer, given: Sequence[str], verifier: str | None, sandbox: bool
+    ) -> SampleReward:
         """Make a trained reward into a function of a trainer's prompts and completions."""
+        if feature_name("agreement") in given and not self._signals.settings.execute:
+            raise InputError(
+                "the run's reward needs its samples to be run, but the audit that task.audit names "
+                "has since been repeated without --execute. Repeat it with that."
+            )
 
         def scorer(samples: Sequence[Sample], signals: Mapping[str, Sequence[float]]) -> Any:
             prompt = Prompt(samples[0].prompt_id, samples[0].prompt, as_features(samples, signals))
@@ -221,7 +228,9 @@ class SamplesTask(Task[Prompt]):
         return SampleReward(scorer, settings, folder, self._signals.findings, sandbox)
 
     def fingerprint(self, split: str) -> str:
-        digest = hashlib.sha256()
+        digest, settings = hashlib.sha256(), self._signals.settings
+        if self._signals.audit:  # the folder may have been audited again, with other signals
+            digest.update(f"{settings.execute} {settings.signals}".encode())
         for group in (self._groups[each.id] for each in self.contexts(split)):
             samples = [list(group.successes), list(group.failures), group.features]
             digest.update(json.dumps([group.id, group.answer, samples]).encode())

@@ -1,7 +1,9 @@
 """Run the Python samples of a prompt on its tests' inputs, and on new ones like them."""
 
 import ast
+import logging
 import re
+import secrets
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -32,6 +34,8 @@ _DEFINITION = re.compile(r"^(?:def|class|import|from) ", re.MULTILINE)
 _TOO_SLOW = Output(None, "takes too long")
 _STOPPED = Output(None, "crashes, or takes too long")
 
+log = logging.getLogger(__name__)
+
 
 class PythonExecutor(Executor):
     """Runs functions, from the fields ``entry_point`` and ``tests``.
@@ -41,7 +45,7 @@ class PythonExecutor(Executor):
     """
 
     def __init__(self, sandbox: bool = True) -> None:
-        self.sandbox = Sandbox(sandbox)
+        self.sandbox, self._has_warned = Sandbox(sandbox), False
 
     def check(self, sample: Sample) -> None:
         if not sample.tests:
@@ -96,27 +100,39 @@ class PythonExecutor(Executor):
         return [_outputs(messages, len(calls)) for messages in self.sandbox.run(programs, request)]
 
     def verify(self, samples: Sequence[Sample]) -> list[bool] | None:
-        if not samples[0].tests:
+        if not all(sample.tests for sample in samples):
             return None
-        entry_point = _entry_point(samples)
-        programs = [as_program(sample, entry_point) for sample in samples]
-        request = {"entry_point": entry_point, "tests": samples[0].tests, "is_verdict": True}
-        answers = self.sandbox.run(programs, request)
-        return [bool(messages) and messages[-1] is True for messages in answers]
+        verdicts = []
+        for sample in samples:
+            entry_point = sample.entry_point or _entry_point(samples)
+            program = as_program(sample, entry_point)
+            verdicts.append(self._test(program, sample, entry_point, is_verdict=True)[0])
+        return verdicts
+
+    def _test(
+        self, program: Program, sample: Sample, entry_point: str, *, is_verdict: bool
+    ) -> tuple[bool, list[Any]]:
+        """Say whether a program passes the tests of ``sample``, and give the harness's messages."""
+        passed = secrets.token_hex()
+        request = {"entry_point": entry_point, "tests": sample.tests, "passed": passed}
+        (messages,) = self.sandbox.run([program], request | {"is_verdict": is_verdict})
+        if is_verdict and messages == [None] and not self._has_warned:
+            self._has_warned = True
+            log.warning("Some tests never call %.80r, so they accept no completion", entry_point)
+        return messages[-1:] == [passed], messages
 
     def _known_calls(
         self, programs: Sequence[Program], sample: Sample, entry_point: str
     ) -> list[Call]:
         """Find the calls that the tests make, by running them, and those in the prompt."""
         calls: dict[str, Call] = {}
-        request = {"entry_point": entry_point, "tests": sample.tests, "is_verdict": False}
         for program in programs[:3] if sample.tests else ():
-            (messages,) = self.sandbox.run([program], request)
+            passes, messages = self._test(program, sample, entry_point, is_verdict=False)
             for message in messages:
                 with suppress(*NOT_A_LITERAL):
                     args, kwargs = ast.literal_eval(message)
                     calls[message] = Call(tuple(args), dict(kwargs))
-            if messages[-1:] == [True]:
+            if passes:
                 break
         for call in written_calls(f"{sample.tests}\n{sample.prompt_text}", entry_point):
             calls[repr(tuple(call))] = call

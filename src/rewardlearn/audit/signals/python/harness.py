@@ -13,12 +13,13 @@ import json
 import math
 import os
 import random
-import re  # noqa: F401 (samples often import it, and each fork would load it again)
+import re
 import resource
 import select
 import signal
 import sys
 import time
+import types
 import typing
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -115,45 +116,88 @@ def load(sources: list[str], entry_point: str, is_strict: bool) -> tuple[dict[st
                 for statement in ast.parse(source).body:
                     with suppress(Exception, SystemExit):
                         exec(compile(ast.Module([statement], []), "<sample>", "exec"), namespace)
-            return namespace, eval(entry_point, namespace)
+        return namespace, function_of(namespace, entry_point)
     raise SyntaxError("the sample is not valid Python")
 
 
+def function_of(namespace: dict[str, Any], entry_point: str) -> Any:
+    """Find a function, or else the method of that name in a class ``Solution``, as on LeetCode."""
+    name = entry_point.rpartition(".")[2]
+    if not hasattr(namespace.get("Solution"), name):
+        return namespace[name]
+    return lambda *args, **kwargs: getattr(namespace["Solution"](), name)(*args, **kwargs)
+
+
 def run_tests(sources: list[str], request: dict[str, Any], send: Send) -> None:
-    """Run the tests. Send the arguments of each call that they make, and then True if they pass."""
+    """Run the tests, and send the arguments of each call that they make.
+
+    If they pass, send the request's word for that, which a sample cannot guess. If they made no
+    call, send None.
+    """
+    passed, name = request.pop("passed"), request["entry_point"].rpartition(".")[2]
     namespace, function = load(sources, request["entry_point"], request["is_verdict"])
-    calls = depth = 0
+    calls = 0
 
     def recording(*args: Any, **kwargs: Any) -> Any:
-        nonlocal calls, depth
+        nonlocal calls
         calls += 1
-        if not depth and calls <= 100 and len(text := repr((args, kwargs))) < 2000:
+        if calls <= 100 and len(text := repr((args, kwargs))) < 2000:
             send(text)
-        depth += 1
-        try:
-            return function(*args, **kwargs)
-        finally:
-            depth -= 1
+        result = function(*args, **kwargs)
+        if (result == object()) is True:
+            raise TypeError("the result claims to equal anything")
+        return result
 
     # The tests get globals of their own, so that a recursive function does not call the recorder.
-    scope = namespace | {request["entry_point"]: recording, "candidate": recording}
+    given = namespace | {name: recording, "candidate": recording, "__name__": "__main__"}
+    if hasattr(namespace.get("Solution"), name):
+        given["Solution"] = type(
+            "Solution", (namespace["Solution"],), {name: staticmethod(recording)}
+        )
+    tests = sys.modules["__main__"] = sys.modules["solution"] = types.ModuleType("__main__")
+    vars(tests).update(given)
+    del sys.argv[1:]
     with limited(SECONDS_FOR_TESTS):
-        exec(compile(request["tests"], "<tests>", "exec", dont_inherit=True), scope)
-        defined = {k: v for k, v in scope.items() if namespace.get(k) is not v and not calls}
-        for name, test in defined.items():
-            run_defined_test(name, test, recording)
-    send(calls > 0 or "assert" in request["tests"])
+        try:
+            exec(compile(request["tests"], "<tests>", "exec", dont_inherit=True), vars(tests))
+        except SystemExit as stop:  # as `unittest.main` ends
+            if stop.code or not re.search(r"\b(main|exit)\(", request["tests"]):
+                raise
+        for label, test in list(vars(tests).items()):
+            is_test = label == "check" or "test" in label.lower() or isinstance(test, type)
+            if is_test and given.get(label) is not test:
+                run_defined_test(test, recording)
+    send(passed if calls else None)
 
 
-def run_defined_test(name: str, test: Any, function: Any) -> None:
-    """Call a test that was only defined, in the manner of HumanEval, pytest or unittest."""
-    unittest = sys.modules.get("unittest")
-    if name == "check":
-        test(function)
-    elif name.startswith("test") and test is not function and callable(test):
-        test()
-    elif unittest and isinstance(test, type) and issubclass(test, unittest.TestCase):
-        unittest.defaultTestLoader.loadTestsFromTestCase(test).debug()
+def run_defined_test(test: Any, function: Any) -> None:
+    """Run a test that may only have been defined, as HumanEval, pytest or unittest would."""
+    if isinstance(test, type) and test.__module__ == "__main__":
+        if hasattr(test, "debug"):
+            sys.modules["unittest"].defaultTestLoader.loadTestsFromTestCase(test).debug()
+        else:
+            for method in (name for name in vars(test) if name.startswith("test")):
+                run_defined_test(getattr(test(), method), function)
+    elif isinstance(test, types.FunctionType | types.MethodType) and test.__module__ == "__main__":
+        required = test.__code__.co_argcount - len(test.__defaults__ or ())
+        if test.__name__ == "check" and required == 1:
+            test(function)
+        elif cases := [
+            each for each in getattr(test, "pytestmark", ()) if each.name == "parametrize"
+        ]:
+            for chosen in itertools.product(*map(arguments_of, cases)):
+                test(**collections.ChainMap(*chosen))
+        elif required == isinstance(test, types.MethodType):
+            test()
+
+
+def arguments_of(mark: Any) -> Iterator[dict[str, Any]]:
+    """Yield the arguments that one ``pytest.mark.parametrize`` gives to its test."""
+    names, rows = mark.args
+    names = re.findall(r"\w+", names) if isinstance(names, str) else names
+    for row in rows:
+        values = row.values if hasattr(row, "marks") else row if len(names) > 1 else [row]
+        yield dict(zip(names, values, strict=True))
 
 
 def run_inputs(sources: list[str], request: dict[str, Any], send: Send) -> None:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rewardlearn.audit.signals.python.seccomp import system_call_filter
 from rewardlearn.errors import InputError
 
 SECONDS_FOR_AN_ANSWER = 90
@@ -78,16 +79,20 @@ class Sandbox:
 class _Harness:
     def __init__(self, isolated: bool) -> None:
         folder = tempfile.mkdtemp(prefix="rewardlearn-") if not isolated else None
-        self._process = subprocess.Popen(
-            _command(isolated),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            env=_ENVIRONMENT,
-            cwd=folder or "/",
-            start_new_session=True,
-        )
+        with tempfile.TemporaryFile(buffering=0) as rules:
+            rules.write(system_call_filter())
+            rules.seek(0)
+            self._process = subprocess.Popen(
+                _command(isolated, rules.fileno()),
+                pass_fds=[rules.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                env=_ENVIRONMENT,
+                cwd=folder or "/",
+                start_new_session=True,
+            )
         self._owner, self._unread = os.getpid(), b""
         self.end = weakref.finalize(self, _end, self._process, self._owner, folder)
         try:
@@ -133,13 +138,15 @@ def _end(process: "subprocess.Popen[bytes]", owner: int, folder: str | None) -> 
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _command(isolated: bool) -> list[str]:
+def _command(isolated: bool, rules: int) -> list[str]:
     if sys.platform == "win32":
         raise InputError("model-written Python cannot be run on Windows; use WSL or a container")
     harness = Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
     mode = "sandboxed" if isolated else "unprotected"
     command = [interpreter(), "-S", "-s", "-B", "-c", harness, mode, *package_folders()]
-    return [*bubblewrap(), "--remount-ro", "/", "--", *command] if isolated else command
+    if not isolated:
+        return command
+    return [*bubblewrap(), "--remount-ro", "/", "--seccomp", str(rules), "--", *command]
 
 
 def interpreter() -> str:

@@ -10,6 +10,8 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
+from rewardlearn.audit.signals.sql.schema import folded
+
 MOST_PARSED = 24
 LONGEST_PARSED = 10_000
 
@@ -39,7 +41,7 @@ def compared_values(queries: Sequence[str], columns: Collection[str]) -> dict[st
     for query in queries:
         if len(query) > LONGEST_PARSED or parsed == MOST_PARSED:
             continue
-        comparisons = {(a.lower(), b.strip("'\"")) for a, b in _COMPARISON.findall(query)}
+        comparisons = {(folded(a), b.strip("'\"")) for a, b in _COMPARISON.findall(query)}
         if parsed and comparisons <= seen:
             continue
         seen, parsed = seen | comparisons, parsed + 1
@@ -55,8 +57,8 @@ def _comparisons(query: str, columns: Collection[str]) -> Iterator[tuple[str, st
             for node in condition.walk(prune=lambda each: isinstance(each, exp.Query)):
                 if isinstance(node, exp.Literal):
                     constants.append("-" * isinstance(node.parent, exp.Neg) + node.name)
-                elif isinstance(node, exp.Column) and node.name.lower() in columns:
-                    names.append(node.name.lower())
+                elif isinstance(node, exp.Column) and folded(node.name) in columns:
+                    names.append(folded(node.name))
                 elif isinstance(node, exp.Column) and node.this.args.get("quoted"):
                     constants.append(node.name)  # SQLite reads "text" as text, if it names nothing
             yield from ((name, constant) for name in names for constant in constants)

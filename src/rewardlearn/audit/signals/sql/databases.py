@@ -1,6 +1,7 @@
 """Draw small random databases that obey a real one's keys, after Zhong et al. (2020)."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,9 @@ Row = tuple[Any, ...]
 Database = dict[str, list[Row]]
 """The rows of each table of a `Blueprint`, with a cell for each of its columns there."""
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_START_OF_DATE = re.compile(r"\d{4}(-\d\d){0,2}(-|[ T][\d:]+)?")
+
 
 class Blueprint:
     """The part of a schema that some queries read, from which databases are drawn.
@@ -19,15 +23,20 @@ class Blueprint:
         schema: The real database.
         read: The columns that the queries read. A table that is only counted has the column ``""``.
         constants: The values that the queries compare with, by the column's name.
+        with_nulls: Whether a column that has NULLs in the real database gets some too.
 
     Attributes:
         columns: The columns to fill, by table: those that are read, and the keys that they need.
     """
 
     def __init__(
-        self, schema: Schema, read: Collection[Place], constants: Mapping[str, Sequence[Any]]
+        self,
+        schema: Schema,
+        read: Collection[Place],
+        constants: Mapping[str, Sequence[Any]],
+        with_nulls: bool = False,
     ) -> None:
-        self.schema = schema
+        self.schema, self._with_nulls = schema, with_nulls
         self._constants: dict[Place, list[Any]] = defaultdict(list)
         wanted = set()
         for place in sorted(read):
@@ -37,7 +46,7 @@ class Blueprint:
         for place in sorted(wanted):
             for each in self._with_ancestors(place):
                 wanted.add(each)
-                self._constants[each] += constants.get(place.column, ())
+                self._constants[each] += _fitted(constants.get(place.column, ()), schema, each)
         self.columns = {
             name: columns
             for name, table in schema.tables.items()
@@ -70,6 +79,8 @@ class Blueprint:
                 cells[place] = _cells(
                     column, self._constants[place], offered, sizes[place.table], rng
                 )
+                if self._with_nulls and column.has_nulls:
+                    cells[place] = [None if rng.random() < 0.3 else each for each in cells[place]]
             return cells[place]
 
         database = {}
@@ -91,10 +102,21 @@ class Blueprint:
         while True:
             before = count_rows(database)
             for child, i, parent, j in self._links:
-                present = {row[j] for row in database[parent]}
+                present = {None, *(row[j] for row in database[parent])}
                 database[child] = [row for row in database[child] if row[i] in present]
             if count_rows(database) == before:
                 return database
+
+
+def _fitted(constants: Sequence[Any], schema: Schema, place: Place) -> list[Any]:
+    """In a column of dates, make a year or a month into a whole date, and drop any other text."""
+    dates = schema.tables[place.table].columns[place.column].values
+    if not (dates and all(_DATE.match(str(each)) for each in dates)):
+        return list(constants)
+    starts = [text for text in map(str, constants) if _START_OF_DATE.fullmatch(text)]
+    return [
+        text + f"0000-01-{10 + i % 19}{dates[0][10:]}"[len(text) :] for i, text in enumerate(starts)
+    ]
 
 
 def count_rows(database: Database) -> int:

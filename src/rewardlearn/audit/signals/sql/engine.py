@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from rewardlearn.audit.signals.sql.databases import Database, Row
-from rewardlearn.audit.signals.sql.schema import Place, Schema, quoted
+from rewardlearn.audit.signals.sql.schema import Place, Schema, folded, quoted
 
 MOST_ROWS = 20_000
 MOST_SECONDS = 0.25
@@ -24,11 +24,16 @@ _LIMITS = {
     sqlite3.SQLITE_LIMIT_VDBE_OP: 25_000,
 }
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_NOT_UNDERSTOOD = ("near ", "unrecognized token", "incomplete input", "no such ")
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 
 
 class QueryError(Exception):
-    """A query is not valid, or is not allowed."""
+    """A query has failed, or is not allowed."""
+
+
+class NotUnderstoodError(QueryError):
+    """SQLite cannot read a query. If a verifier accepted it, it is likely of another dialect."""
 
 
 class TooCostlyError(QueryError):
@@ -56,6 +61,8 @@ class Engine:
         for definition in schema.definitions():
             with suppress(sqlite3.Error):  # a view may need a function that we do not have
                 self._connection.execute(f"{self._mark} {definition}")
+        for function in ("json_each", "json_tree"):  # their first use needs more than reading
+            self._connection.execute(f"SELECT * FROM {function}('[]') {self._mark}")
         for limit, value in _LIMITS.items():
             self._connection.setlimit(limit, value)
         self._connection.set_authorizer(self._authorise)
@@ -91,6 +98,8 @@ class Engine:
         except (sqlite3.Error, ValueError, MemoryError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
                 raise TooCostlyError("it takes too long") from error
+            if str(error).startswith(_NOT_UNDERSTOOD):
+                raise NotUnderstoodError(str(error)) from error
             raise QueryError(str(error)) from error
         return rows
 
@@ -106,7 +115,7 @@ class Engine:
         if self._is_ours:
             return sqlite3.SQLITE_OK
         if action == sqlite3.SQLITE_READ:
-            self.read.add(Place(str(first).lower(), str(second).lower()))
+            self.read.add(Place(folded(str(first)), folded(str(second))))
         is_safe_function = action == sqlite3.SQLITE_FUNCTION and second not in _UNSAFE_FUNCTIONS
         return sqlite3.SQLITE_OK if action in _READING or is_safe_function else sqlite3.SQLITE_DENY
 

@@ -50,10 +50,10 @@ class SQLExecutor(Executor):
                 query.run(engine)
             names = {name for table in schema.tables.values() for name in table.columns}
             constants = compared_values([query.text for query in queries], names)
-            blueprint, rng = (
-                Blueprint(schema, engine.read, constants),
-                random.Random(samples[0].prompt_id),
-            )
+            # Unless some query minds them, NULLs would only set apart queries that mean the same.
+            with_nulls = any("null" in query.text for query in queries)
+            blueprint = Blueprint(schema, engine.read, constants, with_nulls)
+            rng = random.Random(samples[0].prompt_id)
             bench = _Bench(engine, blueprint, queries)
             databases = [blueprint.draw(size, rng) for size in SIZES]
             outputs = bench.outputs(databases, queries)

@@ -6,10 +6,19 @@ from typing import Any, NamedTuple
 from rewardlearn.audit.signals.code import code_blocks
 from rewardlearn.audit.signals.executions import Output
 from rewardlearn.audit.signals.sql.databases import Row
-from rewardlearn.audit.signals.sql.engine import Engine, QueryError, TooCostlyError
+from rewardlearn.audit.signals.sql.engine import (
+    Engine,
+    NotUnderstoodError,
+    QueryError,
+    TooCostlyError,
+)
 
 MOST_COSTLY_RUNS = 2
 
+_STATEMENT = re.compile(
+    r"\s*(?:--|/\*|\(|(?:select|with|values|insert|replace|update|delete|create)\b)", re.IGNORECASE
+)
+_IN_PROSE = re.compile(r"(?:^|:)[ \t]*((?:SELECT|WITH|select)\s.*?)(?:;|\n\n|\Z)", re.M | re.S)
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|(?P<quoted>x?'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\])"""
     r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?!\w)|\w+|[<>!=|-]?[<>=|]>?|\S",
@@ -24,9 +33,12 @@ def query_of(completion: str) -> str:
         >>> query_of("SELECT Count(*) FROM Pet WHERE name='Rex';  -- one dog")
         "select count ( * ) from pet where name = 'Rex'"
     """
+    code = code_blocks(completion, "sql")[-1]
+    if in_prose := not _STATEMENT.match(code) and _IN_PROSE.search(code):
+        code = in_prose[1]
     tokens = [
         found[0] if found["quoted"] or not found[0].isascii() else found[0].lower()
-        for found in _TOKEN.finditer(code_blocks(completion, "sql")[-1])
+        for found in _TOKEN.finditer(code)
         if not found["comment"]
     ]
     return " ".join(tokens).strip("; ")
@@ -91,7 +103,7 @@ class Query:
         self._tie_breakers: list[str] | None = None
 
     def run(self, engine: Engine) -> Result | None:
-        """Give the result, or None if a tie decides which rows pass the query's ``LIMIT``."""
+        """Give the result, or None if SQLite cannot read the query or a tie decides its LIMIT."""
         if self._costly_runs >= MOST_COSTLY_RUNS:
             return Result(None, "it takes too long, or its result is too large")
         try:
@@ -103,6 +115,8 @@ class Query:
                     self._breaking_ties(len(rows[0]), way) for way in ("asc", "desc")
                 ]
             rising, falling = (self._rows(engine, each) for each in self._tie_breakers)
+        except NotUnderstoodError:
+            return None
         except QueryError as error:
             self._costly_runs += isinstance(error, TooCostlyError)
             return Result(None, str(error))
