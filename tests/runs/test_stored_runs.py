@@ -45,6 +45,14 @@ def test_a_finished_run_is_left_alone_or_extended_but_never_replaced(run):
         rewardlearn.train(task=TINY_MAZE, steps=6, run_dir="run")
 
 
+def test_a_missing_summary_is_named_with_advice_that_works(run):
+    run.folder.summary.unlink()
+    with pytest.raises(InputError, match=r"summary\.txt is missing"):
+        _ = run.summary
+    run.folder.results.unlink()
+    assert "4 steps" in rewardlearn.train(task=TINY_MAZE, steps=4, run_dir="run").summary
+
+
 def test_a_damaged_or_newer_checkpoint_is_refused_by_name(run, cli_error):
     stored = torch.load(run.folder.best, weights_only=True)
     torch.save(stored | {"format": 2}, run.folder.best)

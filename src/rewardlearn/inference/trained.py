@@ -91,8 +91,13 @@ class TrainedRun:
         return OpenedTable(self.task, model.policy, pose, beam, words, reranker)
 
     def _finished(self, path: Path) -> Path:
-        if not path.exists():
+        if not self.folder.results.exists():
             raise InputError(f"{self.folder.path} has no {path.name}: the run has not finished")
+        if not path.exists():
+            raise InputError(
+                f"{path} is missing. If you delete results.json and repeat the train command, "
+                "both are written again."
+            )
         return path
 
 
