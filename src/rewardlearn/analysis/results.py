@@ -9,6 +9,7 @@ from rewardlearn.core.evaluation import Evaluation, criterion
 from rewardlearn.core.ranking import tie_margin
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Task
+from rewardlearn.core.task.fingerprint import former_fingerprint
 from rewardlearn.inference.model import Model
 from rewardlearn.runs.run import Run
 from rewardlearn.settings.settings import overrides
@@ -38,11 +39,16 @@ def gold_in_buffer(task: Task[Any], buffers: Iterable[Buffer]) -> float | None:
     return sum(held) / len(held) if held else None
 
 
-def _data(run: Run) -> str | None:
-    """Digest the data, unless the task makes it from the seed."""
+def _data(run: Run) -> dict[str, str | None]:
+    """Hash the data, unless the task makes it from the seed.
+
+    If release 0.1.0 hashed it otherwise, add that hash too, so that a report can match its runs.
+    """
     if "seed" in run.catalog.parameters("task", run.config.task.name) and not run.config.data_path:
-        return None
-    return f"{derive_seed(*run.fingerprints.values()):016x}"
+        return {"data": None}
+    before = [former_fingerprint(run.task.fingerprint, split) for split in run.fingerprints]
+    data, former = (f"{derive_seed(*each):016x}" for each in (run.fingerprints.values(), before))
+    return {"data": data} | ({} if former == data else {"former_data": former})
 
 
 def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
@@ -60,7 +66,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "method": config.method.name,
         "seed": config.seed,
         "steps": config.steps,
-        "data": _data(run),
+        **_data(run),
         "overrides": overrides(config, run.catalog),
         "criterion": criterion(run.task),
         "best_step": run.progress.best_step,

@@ -26,6 +26,7 @@ class Results(StoredRecord):
     steps: int
     seconds: float
     data: str | None = None
+    former_data: str | None = None
     overrides: tuple[str, ...] = ()
     criterion: str
     val: dict[str, float]

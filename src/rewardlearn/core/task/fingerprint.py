@@ -35,16 +35,19 @@ def fingerprint_of(contexts: Sequence[Context]) -> str:
 
 
 def matches(fingerprint: Callable[[str], str], split: str, stored: str) -> bool:
-    """Say whether a task's ``fingerprint`` method agrees with what a run stored for ``split``.
+    """Say whether a task's ``fingerprint`` method agrees with what a run stored for ``split``."""
+    return fingerprint(split) == stored or former_fingerprint(fingerprint, split) == stored
 
-    The default fingerprint of release 0.1.0 hashed only the ids. A task may have built its own
-    on that default, so we ask the task a second time with that default in force.
+
+def former_fingerprint(fingerprint: Callable[[str], str], split: str) -> str:
+    """Return what a task's ``fingerprint`` method gave for ``split`` under release 0.1.0.
+
+    The default fingerprint of that release hashed only the ids. A task may have built its own
+    on that default, so we call the task's method with that default in force.
     """
-    if fingerprint(split) == stored:
-        return True
     token = _ids_only.set(True)
     try:
-        return fingerprint(split) == stored
+        return fingerprint(split)
     finally:
         _ids_only.reset(token)
 
