@@ -2,6 +2,8 @@
 
 import json
 import multiprocessing
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +19,7 @@ from rewardlearn.launch.interruptions import stopping_on_signals
 from rewardlearn.launch.supervisor import supervise
 from rewardlearn.settings.config import TrainerConfig
 from rewardlearn.storage.trials import read_trials
+from rewardlearn.training.base_module import BaseModule
 from tests.faulty import TOY, die_on_second_rank, wait_for_signal
 from tests.plain_objects import STOCK_FITS, stock_fit
 from tests.toy import TINY_MAZE, same_weights
@@ -45,12 +48,15 @@ def figures(folder):
     return {key: results[key] for key in ("val", "test", "buffers", "best_step")}
 
 
-def two_nodes(*arguments):
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def two_nodes(*arguments):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     nodes = [subprocess.Popen([*torchrun, f"--node-rank={i}", *arguments]) for i in range(2)]
     try:
         return [node.wait(timeout=300) for node in nodes]
@@ -116,6 +122,36 @@ def test_two_torchrun_nodes_equal_one_rank(wikisql_dir):
         torch.testing.assert_close(two, one, rtol=0, atol=1e-9, msg=lambda m, n=name: f"{n}: {m}")
     config = rewardlearn.load_run("two/empty").config
     assert (config.trainer.num_nodes, config.trainer.devices) == (2, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the test forks")
+def test_two_srun_tasks_that_are_preempted_in_a_validation_continue_exactly():
+    settings = {"task": "tests.toy:SumTask", "method": "mml", "steps": 4}
+    settings |= {"evaluation": {"every": 2}, "trainer": {"num_nodes": 2}}
+
+    def task(node, port, folders, is_preempted):
+        slurm = {"JOB_ID": 1, "NODELIST": "127.0.0.1", "NODEID": node, "LOCALID": 0}
+        slurm |= {"NTASKS": 2, "STEP_NUM_TASKS": 2, "STEP_NUM_NODES": 2}
+        os.environ.update({f"SLURM_{k}": str(v) for k, v in slurm.items()}, MASTER_PORT=str(port))
+        if is_preempted:
+            BaseModule.validation_step = lambda module, batch: signal.raise_signal(signal.SIGTERM)
+        for folder in folders:
+            rewardlearn.train(**settings, run_dir=folder)
+
+    def srun(*folders, is_preempted=False):
+        fork, job = multiprocessing.get_context("fork"), (free_port(), folders, is_preempted)
+        tasks = [fork.Process(target=task, args=(node, *job)) for node in range(2)]
+        for each in tasks:
+            each.start()
+        for each in tasks:
+            each.join(120)
+            each.kill()
+        return [each.exitcode for each in tasks]
+
+    assert srun("broken", is_preempted=True) == [143, 143]
+    assert srun("broken", "unbroken") == [0, 0]
+    assert same_weights(Path("broken"), Path("unbroken"))
+    assert Path("broken/metrics.csv").read_text() == Path("unbroken/metrics.csv").read_text()
 
 
 def test_a_sweep_starts_ranks_for_each_job_and_an_error_on_one_ends_it_with_its_cause(
