@@ -48,7 +48,7 @@ def _data(run: Run) -> dict[str, str | None]:
         return {"data": None}
     before = [former_fingerprint(run.task.fingerprint, split) for split in run.fingerprints]
     data, former = (f"{derive_seed(*each):016x}" for each in (run.fingerprints.values(), before))
-    return {"data": data} | ({} if former == data else {"former_data": former})
+    return {"data": data} if former == data else {"data": data, "former_data": former}
 
 
 def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
