@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +83,8 @@ class Store:
 
 def _address(path: Path, writing: bool) -> str:
     if writing:
-        path.touch()  # SQLite takes an empty file for an empty database
+        with suppress(OSError):  # SQLite reports that itself
+            path.touch()  # it takes an empty file for an empty database
     # Unless it is told to do without locks, SQLite fails on a file system that has none.
     locking = "" if has_record_locks(path) else "&nolock=1"
     return f"{path.absolute().as_uri()}?mode={'rw' if writing else 'ro'}{locking}"
