@@ -69,6 +69,7 @@ def on_two_ranks(jobs):
             rank.kill()
 
 
+@pytest.mark.filterwarnings("error:FSDP2")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_sharded_ranks_with_unequal_work_equal_one_rank_and_survive_a_kill(tiny_models, sums):
     def settings(kind="causal", policy=(), **others):

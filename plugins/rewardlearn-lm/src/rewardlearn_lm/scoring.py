@@ -56,8 +56,8 @@ class Scorer:
         is_possible = is_known and (can_shift or not network.config.is_encoder_decoder)
         self._splits_head: bool | None = None if is_possible else False
 
-    def __call__(self, inputs: Inputs, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """Return the log-probability of each scored token, and the entropy at its place."""
+    def __call__(self, inputs: Inputs, dtype: torch.dtype) -> Tensor:
+        """Return ``[2, len(places)]``: each token's log-probability, and the entropy there."""
         labels = inputs.at_places(inputs.labels)
         states = None if self._splits_head is False else self._states(inputs)
         if states is None:
@@ -118,7 +118,7 @@ class Scorer:
 
 def _in_chunks(
     to_logits: Callable[[Tensor], Tensor], dtype: torch.dtype, rows: Tensor, labels: Tensor
-) -> tuple[Tensor, Tensor]:
+) -> Tensor:
     def score(rows: Tensor, labels: Tensor) -> Tensor:
         log_prob = to_logits(rows).log_softmax(-1, dtype=dtype)
         entropy = -torch.linalg.vecdot(log_prob.exp(), log_prob).to(dtype)
@@ -131,5 +131,4 @@ def _in_chunks(
         checkpoint(score, *chunk, use_reentrant=False) if recomputes else score(*chunk)
         for chunk in zip(rows.split(TOKENS_AT_ONCE), labels.split(TOKENS_AT_ONCE), strict=True)
     ]
-    chosen, entropy = torch.cat(chunks, dim=1)
-    return chosen, entropy
+    return torch.cat(chunks, dim=1)
