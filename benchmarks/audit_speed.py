@@ -72,13 +72,15 @@ def against_evalplus(lucky: Path) -> None:
                 expected[i] = ast.literal_eval(text)
         inputs = [call.args for call in calls]
         jobs += [(s.prompt + s.completion, entry_point, inputs, expected) for s in samples if calls]
-    scratch = ["--tmpfs", "/tmp", "--tmpfs", "/dev/shm"]
+    scratch = ["--tmpfs", "/tmp", "--tmpfs", "/dev/shm", "--proc", "/proc"]
     python = [sandbox.interpreter(), "-c", EVALPLUS, *sandbox.package_folders()]
     isolation = sandbox.bubblewrap()
     command = [isolation[0], *scratch, *isolation[1:], "--", *python]
     environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     printed = subprocess.check_output(command, input=pickle.dumps(jobs), env=environment)
     their_seconds, their_runs = map(float, printed.split())
+    if their_runs < 0.99 * runs:
+        sys.exit(f"EvalPlus made only {their_runs:,.0f} of the {runs:,} runs")
     print(f"{len(jobs):,} programs. Ours: {runs:,} runs in {seconds:.1f} s.", end=" ")
     ratio = their_seconds / seconds
     print(f"EvalPlus: {their_runs:,.0f} in {their_seconds:.1f} s, {ratio:.1f} times as long.")

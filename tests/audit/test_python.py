@@ -184,7 +184,7 @@ def test_harmful_programs_are_contained_and_the_audit_ends_normally(tmp_path, mo
             "forks": "return [os.fork() for _ in range(3)]",
             "starts a program": "import sys; return os.spawnl(0, sys.executable, 'python', '-V')",
             "prints": "while True: print('x' * 9999)",
-            "floods its pipe": "while True: os.write(4, b'x' * 9999)",
+            "writes to the harness": "while True: os.write(4, b'x' * 9999)",
             "writes": f"return open({str(tmp_path / 'written')!r}, 'w').write('x')",
             "writes to the root": "return open('/written', 'w').write('x')",
             "reads": f"return open({str(secret)!r}).read()",

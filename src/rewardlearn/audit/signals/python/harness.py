@@ -7,10 +7,11 @@ Every answer comes from a process that ran untrusted code, so the other side che
 
 import ast
 import collections.abc
-import hashlib
+import gc
 import itertools
 import json
 import math
+import mmap
 import os
 import random
 import re
@@ -21,8 +22,9 @@ import sys
 import time
 import types
 import typing
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 MEMORY_BYTES = 2**30
@@ -38,7 +40,7 @@ MOST_BYTES = 2**20
 NOBODY = 65534
 TYPING_NAMES = ("Any", "Dict", "List", "Optional", "Set", "Tuple", "Union")
 
-Send = Callable[[Any], None]
+Send = Callable[[Any], object]
 
 
 class OutOfTime(BaseException):
@@ -47,8 +49,10 @@ class OutOfTime(BaseException):
 
 def literal(value: Any) -> str:
     """Write a value so that values which a test would call equal are written alike."""
-    if value is None or isinstance(value, str | bytes | int):
+    if value is None or isinstance(value, (str, int, bytes)):
         return repr(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, float):
         rounded = float(f"{round(value, 6):.9g}") if not value.is_integer() else value
         return repr(int(rounded) if math.isfinite(rounded) and rounded.is_integer() else rounded)
@@ -58,8 +62,6 @@ def literal(value: Any) -> str:
         return f"{{{', '.join(sorted(f'{literal(k)}: {literal(v)}' for k, v in value.items()))}}}"
     if isinstance(value, set | frozenset):
         return f"{{{', '.join(sorted(map(literal, value)))}}}" if value else "set()"
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
     if hasattr(value, "tolist"):  # a NumPy array or number
         return literal(value.tolist())
     if isinstance(value, collections.abc.Iterable):
@@ -72,26 +74,29 @@ def shortened(text: str) -> str:
     """Cut a long output, ending it in a digest so that different outputs stay different."""
     if len(text) <= MOST_CHARACTERS:
         return text
-    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    digest = f"{zlib.crc32(text.encode(errors='replace')):08x}"
     return f"{text[: MOST_CHARACTERS - 20]}… #{digest}"
 
 
-@contextmanager
-def limited(seconds: float) -> Iterator[None]:
-    """Interrupt the block after so much processor time. If it keeps catching that, end the fork."""
-    interruptions = itertools.count()
+class Timer:
+    """Interrupts a ``with`` block after so many ``seconds`` of processor time."""
 
-    def interrupt(*_: Any) -> None:
-        if next(interruptions) == 20:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._interruptions = seconds, 0
+        signal.signal(signal.SIGPROF, self._interrupt)
+
+    def __enter__(self) -> None:
+        self._interruptions = 0
+        signal.setitimer(signal.ITIMER_PROF, self.seconds, 0.005)
+
+    def __exit__(self, *error: object) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interruptions += 1
+        if self._interruptions > 20:  # the sample keeps catching it
             os._exit(0)
         raise OutOfTime
-
-    signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, seconds, 0.005)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def load(sources: list[str], entry_point: str, is_strict: bool) -> tuple[dict[str, Any], Any]:
@@ -107,7 +112,7 @@ def load(sources: list[str], entry_point: str, is_strict: bool) -> tuple[dict[st
             continue
         # Replies often use the names of `typing` without importing them.
         namespace = {"__name__": "sample", **{n: getattr(typing, n) for n in TYPING_NAMES}}
-        with limited(SECONDS_FOR_TESTS):
+        with Timer(SECONDS_FOR_TESTS):
             try:
                 exec(code, namespace)
             except (Exception, SystemExit):
@@ -157,7 +162,7 @@ def run_tests(sources: list[str], request: dict[str, Any], send: Send) -> None:
     tests = sys.modules["__main__"] = sys.modules["solution"] = types.ModuleType("__main__")
     vars(tests).update(given)
     del sys.argv[1:]
-    with limited(SECONDS_FOR_TESTS):
+    with Timer(SECONDS_FOR_TESTS):
         try:
             exec(compile(request["tests"], "<tests>", "exec", dont_inherit=True), vars(tests))
         except SystemExit as stop:  # as `unittest.main` ends
@@ -203,11 +208,14 @@ def arguments_of(mark: Any) -> Iterator[dict[str, Any]]:
 def run_inputs(sources: list[str], request: dict[str, Any], send: Send) -> None:
     """Call the function on each input. Send its value as text, or a list with why it failed."""
     _, function = load(sources, request["entry_point"], is_strict=False)
-    allowed, timeouts = SECONDS_FOR_AN_INPUT, 0.0
+    timer, allowed, timeouts = Timer(SECONDS_FOR_TESTS), SECONDS_FOR_AN_INPUT, 0.0
     for i, (args, kwargs) in enumerate(request["arguments"]):
-        is_known, started = i < request["known"], time.process_time()
+        if is_known := i < request["known"]:
+            started = time.process_time()
+        else:
+            timer.seconds = allowed
         try:
-            with limited(SECONDS_FOR_TESTS if is_known else allowed):
+            with timer:
                 output: Any = shortened(literal(function(*args, **kwargs)))
         except OutOfTime:
             output, timeouts = ["takes too long"], timeouts + (math.inf if is_known else 1)
@@ -242,43 +250,36 @@ def confine(pipe: int) -> None:
 
 
 def in_fork(work: Callable[[Send], None]) -> bytes:
-    """Do ``work`` in a confined fork, and return the lines that it sent before it ended."""
+    """Do ``work`` in a confined fork, and return the lines that it sent before it ended.
+
+    They go through shared memory, which costs no system call, has a fixed size and outlasts a
+    crash. The pipe only shows when the fork has ended.
+    """
     reading, writing = os.pipe()
-    if not (child := os.fork()):
-        try:
-            confine(writing)
-            write, dumps = os.write, json.dumps  # a sample may replace these in their modules
-
-            def send(message: Any) -> None:
-                write(writing, dumps(message).encode() + b"\n")
-
-            work(send)
-        finally:
-            os._exit(0)
-    os.close(writing)
-    try:
-        return collect(reading, child)
-    finally:
+    with mmap.mmap(-1, MOST_BYTES) as lines:
+        if not (child := os.fork()):
+            try:
+                confine(writing)
+                encode = json.JSONEncoder().encode
+                work(lambda message: lines.write(encode(message).encode() + b"\n"))
+            finally:
+                os._exit(0)
+        os.close(writing)
+        wait_for(child, reading)
         os.close(reading)
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
+        return lines[: max(lines.find(b"\0", 0), 0)]
 
 
-def collect(pipe: int, child: int) -> bytes:
-    """Read from a fork until it ends, sends too much, or neither sends nor computes for a while."""
-    received, computed = bytearray(), 0.0
-    give_up = time.monotonic() + 10 * SECONDS_FOR_A_PROGRAM
-    while len(received) < MOST_BYTES and time.monotonic() < give_up:
-        if select.select([pipe], [], [], SECONDS_ASLEEP)[0]:
-            if not (chunk := os.read(pipe, 2**16)):
-                break
-            received += chunk
-            continue
+def wait_for(child: int, pipe: int) -> None:
+    """Wait until a fork ends, or stops computing. Its own limits end one that computes on."""
+    computed, give_up = 0.0, time.monotonic() + 10 * SECONDS_FOR_A_PROGRAM
+    while not select.select([pipe], [], [], SECONDS_ASLEEP)[0] and time.monotonic() < give_up:
         # Waiting is judged by processor time, so that a busy machine changes no result.
         before, computed = computed, processor_seconds(child)
         if computed - before < 0.01:
-            break
-    return bytes(received)
+            return
 
 
 def processor_seconds(process: int) -> float:
@@ -311,6 +312,7 @@ def serve(is_sandboxed: bool, libraries: list[str]) -> None:
         os.setuid(NOBODY)
     sys.path[:] = [*filter(None, sys.path), *libraries]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # or a collection in a fork would touch, and so copy, all of our memory
     answer(in_fork(try_to_fork))
     for line in sys.stdin.buffer:
         request = json.loads(line)

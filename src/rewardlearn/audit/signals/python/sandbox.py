@@ -123,7 +123,7 @@ class _Harness:
                 raise BrokenPipeError("the harness has stopped answering")
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
-        with suppress(ValueError, RecursionError):  # a sample may have written into its pipe
+        with suppress(ValueError, RecursionError):  # a sample may have written over its own lines
             return list(json.loads(line))
         return []
 
