@@ -1,6 +1,6 @@
 """Stop BoRL searches by signals, and check that each then ends like one that was left alone.
 
-    python benchmarks/signals.py [--signals 20] [--seed 0]
+    python benchmarks/signals.py [--signals 40] [--seed 0]
 
 Each search gets one signal, and is then continued to its end. Every other signal comes at a random
 moment, and the rest during a random one of the search's forks. A signal goes either to the main
@@ -35,7 +35,7 @@ SETTINGS: dict[str, Any] = {
     "method": "borl",
     "steps": 2,
     "contrastive": False,
-    "stages": {"search": SEARCH},
+    "stages": {"search": SEARCH | {"steps": 5}},
 }
 FORKS = 7  # five trials and two reruns
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2)
@@ -147,7 +147,7 @@ def main(count: int, seed: int, scratch: Path) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--signals", type=int, default=20)
+    parser.add_argument("--signals", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)  # OpenMP's threads do not survive a fork

@@ -1,7 +1,6 @@
 """Run trials in this process, in forked processes or on other ranks, and collect the outcomes."""
 
 import multiprocessing
-import multiprocessing.connection
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -62,12 +61,12 @@ class Workers:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for future in self._running:
-            future.cancel()
-        # Pebble stops them in the background, and until then they hold the run folder's lock.
-        for child in multiprocessing.active_children() if self._running else []:
+        # Cancelling the futures would race with their results, and pebble would print an error.
+        children = multiprocessing.active_children() if self._running else []
+        for child in children:
             if child.name == _PROCESS_NAME:
-                multiprocessing.connection.wait([child.sentinel], timeout=10)
+                child.kill()
+        wait(self._running, timeout=10)  # until they have ended, they hold the run folder's lock
 
     def start(self, number: int, work: Callable[[], float]) -> None:
         """Begin a trial. If trials are not forked, this returns only when it has ended."""
