@@ -37,8 +37,8 @@ def counted(file: str) -> Any:
     return type(base.__name__, (base,), {"calls": 0, "verify": verify})()
 
 
-def solved_by_sampling(task: Any, calls: int, seed: int, *, learns: bool) -> int:
-    """Count the training contexts for which samples of the policy find a success.
+def report_sampling(task: Any, calls: int, seed: int, *, learns: bool) -> None:
+    """Print the number of training contexts for which samples of the policy find a success.
 
     Only unsolved contexts are sampled, and a repeated sample costs no call. If the policy
     ``learns``, it is trained on the successes between rounds, by iterative maximum likelihood.
@@ -71,7 +71,6 @@ def solved_by_sampling(task: Any, calls: int, seed: int, *, learns: bool) -> int
             optimizer.step()
             optimizer.zero_grad()
     print(f"  sampling{', in rounds with training' * learns}: {len(found)} in {spent:,} calls")
-    return len(found)
 
 
 def measure(file: str, seeds: int, split: str, *, sampling: bool) -> None:
@@ -84,7 +83,7 @@ def measure(file: str, seeds: int, split: str, *, sampling: bool) -> None:
     print(f"{file}: a success for {solved} of {total} in {calls:,} calls, {searching:.0f} CPU s")
     if sampling:
         for learns in (False, True):
-            solved_by_sampling(task, calls, 0, learns=learns)
+            report_sampling(task, calls, 0, learns=learns)
     means = {}
     for method in METHODS if seeds else ():
         results, started = [], time.process_time()

@@ -57,6 +57,8 @@ class AlignmentFeatures(FeatureSet[Any]):
         failures: The failures to ask for, for each context.
         contexts: The most training contexts to fit to.
         contrast: From 0, to model the contexts alone, to 1, only to tell successes from failures.
+        scale: What the log-odds are multiplied by. A reward's learning rates suit features of
+            about unit size, and would soon give the plain log-odds too much weight.
 
     Example:
         >>> from rewardlearn.core.features import Featurizer
@@ -80,13 +82,15 @@ class AlignmentFeatures(FeatureSet[Any]):
         failures: int = 48,
         contexts: int = 4000,
         contrast: float = 0.9,
+        scale: float = 0.25,
     ) -> None:
         check_range("steps", steps, 0)
         check_range("lr", lr, 0)
         check_range("failures", failures, 0)
         check_range("contexts", contexts, 1)
         check_range("contrast", contrast, 0, 1)
-        self.steps, self.lr, self.contrast = steps, lr, contrast
+        check_range("scale", scale, 0)
+        self.steps, self.lr, self.contrast, self.scale = steps, lr, contrast, scale
         self.failures, self.contexts = failures, contexts
         lexicon = Lexicon([], [], [0], 0)
         self._adopt(lexicon, AlignmentModel(lexicon))
@@ -99,7 +103,7 @@ class AlignmentFeatures(FeatureSet[Any]):
                 tokens = [self._tokens(context, each) for each in trajectories[some]]
                 pairs = Pairs.of([self._lexicon.encode(words, tokens)])
                 scores[some, 0] = self._model(pairs, self._lifts).total.numpy()
-        return scores
+        return self.scale * scores
 
     def explain(self, context: Context, trajectory: Trajectory) -> Explanation:
         """Say, in hindsight, which token of ``trajectory`` accounts for which word."""

@@ -90,9 +90,8 @@ def fit_alignment(
     for model in (backwards, forwards):
         _descend(model, model.word_parameters(), contrasts, first_steps, lr, 1.0, rng)
     judged = contrasts[:JUDGED_CONTEXTS]
-    is_backwards = (
-        _log_success(backwards, judged) - _log_success(forwards, judged)
-    ).mean() > MIN_GAIN
+    gains = _log_success(backwards, judged) - _log_success(forwards, judged)
+    is_backwards = gains.mean() > MIN_GAIN
     model = backwards if is_backwards else forwards
     model.jumps.data *= LOOSENING
     model.ends.data *= LOOSENING

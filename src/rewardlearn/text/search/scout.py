@@ -67,7 +67,7 @@ class Scout:
         with seeded(derive_seed("scout")):
             self._policy = TextPolicy(vocabulary, rules)
         self._optimizer = torch.optim.AdamW(self._policy.parameters(), LEARNING_RATE, fused=True)
-        self._reward = AlignmentFeatures(steps=ALIGNMENT_STEPS, lr=0.15)
+        self._reward = AlignmentFeatures(steps=ALIGNMENT_STEPS, lr=0.15, scale=1.0)
         self._reward.descriptions, self._has_learned = descriptions, False
 
     def propose(self, ledgers: Sequence[Ledger], width: int, seed: int) -> Iterable[list[Path]]:

@@ -71,6 +71,8 @@ class Search:
     def __call__(self, contexts: Sequence[TextContext]) -> list[list[Trajectory]]:
         """Return all of the successes that were found for each context, shortest first."""
         if not self._has_searched_train:
+            vars(self).pop("_scout", None)  # an interrupted attempt may have trained one
+            self._rounds_learned = 0
             self._search(self._train, learns=True)
             self._has_searched_train = True
             self._report()
