@@ -73,6 +73,14 @@ def test_the_search_lists_successes_shortest_first_and_near_misses_fail():
         assert all(outcome(each) != outcome(gold) for each in misses[::20])
 
 
+def test_a_pair_of_words_has_features_that_tell_whole_circles_apart():
+    features, command = ShapeFeatures(), Command("", ("turn", "around", "left", "twice"))
+    one, two = features(command, [actions("<" * 4), actions("<" * 8)])
+    differing = [name for name, a, b in zip(features.names, one, two, strict=True) if a != b]
+    assert differing == ["turns", "around twice: turns in 8s"]
+    assert len(ShapeFeatures(pairs=False).names) == 24
+
+
 def test_features_tell_apart_what_the_verifier_cannot():
     features, command = ShapeFeatures(), Command("", ("walk", "opposite", "left", "after", "look"))
     gold, other = (

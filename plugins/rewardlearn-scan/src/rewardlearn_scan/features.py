@@ -11,6 +11,8 @@ _VERBS = {"walk": WALK, "run": RUN, "jump": JUMP, "look": LOOK}
 _JOINS = ("and", "after")
 _ORDERS = list(product(_JOINS, ("sides", "verbs"), ("in order", "reversed")))
 _MULTIPLES = list(product(("twice", "thrice", "opposite", "around"), (2, 3, 4)))
+_PAIRS = [f"{a} {b}" for a, b in product(("opposite", "around"), ("twice", "thrice"))]
+_PAIR_MULTIPLES = list(product(_PAIRS, (4, 6, 8, 12)))
 
 
 class ShapeFeatures(FeatureSet[Command]):
@@ -20,16 +22,22 @@ class ShapeFeatures(FeatureSet[Command]):
     reward must learn the rest. ``and`` and ``after`` each have a feature for both orders of the
     clauses. ``twice``, ``thrice``, ``opposite`` and ``around`` each have features that say whether
     their clause's turns come in multiples of 2, 3 and 4.
+
+    Args:
+        pairs: Whether two such words in one clause, as in ``around left twice``, also have
+            features, for multiples of 4, 6, 8 and 12.
     """
 
-    names = (
-        "turns to a named side",
-        "named sides turned to",
-        "verbs follow their side",
-        "turns",
-        *(f"{join}: {kind} {order}" for join, kind, order in _ORDERS),
-        *(f"{word}: turns in {count}s" for word, count in _MULTIPLES),
-    )
+    def __init__(self, pairs: bool = True) -> None:
+        self._multiples = _MULTIPLES + _PAIR_MULTIPLES * pairs
+        self.names = (
+            "turns to a named side",
+            "named sides turned to",
+            "verbs follow their side",
+            "turns",
+            *(f"{join}: {kind} {order}" for join, kind, order in _ORDERS),
+            *(f"{cue}: turns in {count}s" for cue, count in self._multiples),
+        )
 
     def __call__(self, context: Command, trajectories: Sequence[Trajectory]) -> list[list[float]]:
         words = context.words
@@ -42,7 +50,10 @@ class ShapeFeatures(FeatureSet[Command]):
         steps = [pair for pair in zip(sides, verbs, strict=True) if pair[1] is not None]
         # Where two clauses name one side, there is no telling whose turn is whose.
         own = {s: c for s, c in zip(sides, clauses, strict=True) if s and sides.count(s) == 1}
-        modified = {word: [side for side in own if word in own[side]] for word, _ in _MULTIPLES}
+        modified = {
+            cue: [side for side in own if {*cue.split()} <= {*own[side]}]
+            for cue, _ in self._multiples
+        }
         rows = []
         for actions in trajectories:
             turns = [action for action in actions if action not in MOVES]
@@ -62,10 +73,10 @@ class ShapeFeatures(FeatureSet[Command]):
                     ),
                     *(
                         sum(
-                            counts[side] > 0 and not counts[side] % count for side in modified[word]
+                            counts[side] > 0 and not counts[side] % count for side in modified[cue]
                         )
                         / max(2, len(clauses))
-                        for word, count in _MULTIPLES
+                        for cue, count in self._multiples
                     ),
                 ]
             )
