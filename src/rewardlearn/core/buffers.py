@@ -233,13 +233,16 @@ def describe_cut(cut: Mapping[str, Any]) -> str:
         "first": "those that were found first",
         "shortest": "the shortest",
     }
-    unscored = (
-        f" It saw the first {MAX_CANDIDATES:,} of a context, which left {cut['unscored']:,} out."
-    )
-    return (
+    text = (
         f"{cut['trajectories']:,} successes of {cut['contexts']:,} training contexts did not fit "
         f"in exploration.capacity. The buffers keep {kept[cut['kept']]}."
-    ) + unscored * (cut["kept"] == "best" and cut["unscored"] > 0)
+    )
+    if cut["kept"] == "best" and cut["unscored"]:
+        text += (
+            f" The reward scored only the first {MAX_CANDIDATES:,} of each context, which left "
+            f"out {cut['unscored']:,}."
+        )
+    return text
 
 
 def describe_buffers(split: str, statistics: Mapping[str, int]) -> str:
