@@ -3,6 +3,7 @@
 import json
 import threading
 import traceback
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -26,6 +27,16 @@ class Handler(BaseHTTPRequestHandler):
         status, reply = self.server.replies.pop(0) if self.server.replies else (200, completion)
         if status == "silence":
             self.server.closing.wait(30)
+            return
+        if status == "raw":
+            self.wfile.write(reply.encode())
+            return
+        if status == "trickle":
+            with suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                for _ in range(200):
+                    if not self.server.closing.wait(0.05):
+                        self.wfile.write(b" ")
             return
         content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         self.send_response(status)
@@ -130,6 +141,27 @@ def test_a_failure_is_explained_without_the_key(server, propose, reply, kind, me
         propose(server_retries=1, server_timeout=0.3 if reply[0] == "silence" else 30)
     assert KEY not in "".join(traceback.format_exception(caught.value))
     assert [path for path, _, _ in server.requests] == ["/v1/completions"] * requests
+
+
+@pytest.mark.parametrize("reply", [f"Bearer {KEY}", f"HTTP/1.1 500 Error\r\nwrong {KEY}"])
+def test_a_malformed_reply_does_not_bring_the_key_into_the_log(server, propose, caplog, reply):
+    server.replies.append(("raw", f"{reply}\r\n\r\n"))
+    with caplog.at_level("DEBUG"):
+        assert propose().startswith("served")
+    assert KEY not in caplog.text
+
+
+def test_the_pause_that_a_server_asks_for_is_not_read(server, propose):
+    server.replies.append(("raw", "HTTP/1.1 429 Busy\r\nRetry-After: 0.5\r\n\r\n"))
+    assert propose().startswith("served")
+
+
+def test_a_reply_that_never_ends_stops_the_run_and_lets_it_exit(server, propose):
+    before = set(threading.enumerate())
+    server.replies.append(("trickle", None))
+    with pytest.raises(TrainingError, match="did not finish"):
+        propose(server_timeout=0.5, server_retries=0)
+    assert all(thread.daemon for thread in set(threading.enumerate()) - before)
 
 
 def test_a_key_for_openai_is_not_sent(server, propose, monkeypatch):

@@ -5,11 +5,12 @@ headers from the environment that are meant for OpenAI alone.
 """
 
 import json
+import logging
+import multiprocessing
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from multiprocessing.pool import ThreadPool
 from urllib.parse import urlsplit
 
 import urllib3
@@ -49,6 +50,8 @@ class Server:
 
     def __init__(self, model: str, timeout: float, retries: int) -> None:
         self._model, self._timeout, self._retries = model, timeout, retries
+        for name in ("urllib3.connection", "urllib3.connectionpool"):
+            logging.getLogger(name).addFilter(_lacks_key)
 
     def check(self) -> None:
         """Refuse an environment that names no usable address. Nothing is sent."""
@@ -66,16 +69,32 @@ class Server:
             status_forcelist=_WORTH_RETRYING,
             backoff_factor=BACKOFF_SECONDS,
             raise_on_status=False,
+            respect_retry_after_header=False,  # it could hold the run up for hours, in silence
         )
         headers = {"Authorization": f"Bearer {_key()}"} if _key() else {}
-        with urllib3.PoolManager(
+        http = urllib3.PoolManager(
             headers=headers, maxsize=REQUESTS_AT_ONCE, timeout=self._timeout, retries=retries
-        ) as http:
-            threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+        )
+        # Unlike those of ThreadPoolExecutor, these threads do not keep a stopped run from exiting.
+        with http, ThreadPool(REQUESTS_AT_ONCE) as threads:
+            replies = [
+                threads.apply_async(self._request, (http, max_tokens, prompt, seed))
+                for prompt, seed in zip(prompts, seeds, strict=True)
+            ]
             try:
-                return list(threads.map(partial(self._request, http, max_tokens), prompts, seeds))
-            finally:
-                threads.shutdown(wait=False, cancel_futures=True)
+                return [reply.get(self._longest_wait()) for reply in replies]
+            except multiprocessing.TimeoutError:
+                raise _failed("it began a reply, and did not finish it") from None
+
+    def _longest_wait(self) -> float:
+        """Return the seconds after which every attempt at a request must have ended.
+
+        The timeout of urllib3 starts again with each byte, so a reply that trickles escapes it.
+        """
+        longest_pause = urllib3.Retry.DEFAULT_BACKOFF_MAX
+        pauses = sum(min(BACKOFF_SECONDS * 2**i, longest_pause) for i in range(1, self._retries))
+        connecting_and_reading = 2 * self._timeout
+        return float(pauses + (self._retries + 1) * connecting_and_reading)
 
     def _request(
         self, http: urllib3.PoolManager, max_tokens: int, prompt: list[int], seed: int
@@ -112,6 +131,12 @@ def _excerpt(text: str) -> str:
     if key := _key():
         text = text.replace(key, "[key]").replace(json.dumps(key)[1:-1], "[key]")
     return "".join(each if each.isprintable() else " " for each in text[:300])
+
+
+def _lacks_key(record: logging.LogRecord) -> bool:
+    """Drop a warning of urllib3 that quotes a malformed reply with the key in it."""
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    return not key or key not in record.getMessage()
 
 
 def _address() -> str:
