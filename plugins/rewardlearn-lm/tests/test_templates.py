@@ -124,6 +124,17 @@ def test_a_sample_or_the_policy_sets_a_templates_variables(scored, tiny_models):
         HFPolicy(tiny_models["causal"], chat_template_kwargs={"tokenize": True})
 
 
+def test_samples_that_think_otherwise_than_the_template_get_a_warning(scored, caplog):
+    off = {"chat_template_kwargs": {"enable_thinking": False}}
+    scored(OPENS_THINK, "6 * 7</think>42")
+    scored(SWITCH, "<think>\n</think>42", **off)
+    assert not caplog.text
+    scored(OPENS_THINK, "42")
+    assert caplog.text.count("its answer is scored as thinking") == 1
+    scored(SWITCH, THOUGHT, **off)
+    assert caplog.text.count("has thinking switched off") == 1
+
+
 def test_thinking_tags_that_are_special_tokens_are_decoded(tiny_models):
     tokens = HFPolicy(tiny_models["causal"]).tokens
     tokens.tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)

@@ -1,6 +1,7 @@
 """Write a prompt and its completion as the text that the model reads, by its chat template."""
 
 import inspect
+import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -31,11 +32,14 @@ _CLOSES = r"</(?:\w{1,16}:)?think(?:ing)?>|\[/THINK\]"
 _THINKING_TAG = re.compile(f"{_OPENS}|{_CLOSES}")
 _OPEN_THOUGHT = re.compile(rf"({_OPENS})\s*\Z")
 _EMPTY_THOUGHT = re.compile(rf"\s*(?:{_OPENS})\s*(?:{_CLOSES})\s*")
+_THOUGHT_WITH_TEXT = re.compile(rf"\s*(?:{_OPENS})\s*(?!{_CLOSES})\S")
 _CLOSED_THOUGHT = re.compile(rf"(?:{_CLOSES})\s*\Z")
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CALL_KEYS = ("tool_calls", "function_call")
 _PLACEHOLDER = "PlaceholderOfTheReply"
+
+log = logging.getLogger("rewardlearn.lm")
 
 
 class Template:
@@ -51,7 +55,7 @@ class Template:
     """
 
     def __init__(self, tokenizer: Any, stops: Collection[str], options: Mapping[str, Any]) -> None:
-        self._tokenizer, self._options = tokenizer, options
+        self._tokenizer, self._options, self._has_warned = tokenizer, options, False
         self._stop = re.compile("|".join(map(re.escape, stops)))
         added = tokenizer.added_tokens_decoder.values()
         self._markup = [
@@ -78,6 +82,7 @@ class Template:
         prompt = self.prompt(context)
         if isinstance(context.content, str):
             return _without_repeated_tags(prompt, text)
+        self._warn_if_thinking_differs(prompt, text)
         ending = self._render(context, [_said(_PLACEHOLDER)]).rpartition(_PLACEHOLDER)[2]
         stop = self._stop.search(ending)
         end_of_turn = ending[: stop.end()] if stop else ending
@@ -100,6 +105,25 @@ class Template:
         """
         opened = _OPEN_THOUGHT.search(self.prompt(context))
         return (opened[0] if opened else "") + self._stop.split(text, maxsplit=1)[0]
+
+    def _warn_if_thinking_differs(self, prompt: str, text: str) -> None:
+        """Warn once if the template has thinking on and a sample has none, or the reverse."""
+        if self._has_warned:
+            return
+        if _OPEN_THOUGHT.search(prompt) and not _THINKING_TAG.search(text):
+            fault = (
+                "opens a thought, but a completion has none, so its answer is scored as thinking"
+            )
+        elif _CLOSED_THOUGHT.search(prompt) and _THOUGHT_WITH_TEXT.match(text):
+            fault = "has thinking switched off, but a completion begins with a thought"
+        else:
+            return
+        self._has_warned = True
+        log.warning(
+            "The chat template %s. If it has a variable such as enable_thinking, set that in "
+            "policy.chat_template_kwargs as it was when the samples were drawn.",
+            fault,
+        )
 
     def _shows_calls(self, context: Prompt, reply: Sequence[Any], chat: str) -> bool:
         if not any(message.get(key) for message in reply for key in _CALL_KEYS):
