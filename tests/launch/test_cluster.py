@@ -6,6 +6,7 @@ from unittest import mock
 import hydra
 import pytest
 import torch
+import yaml
 from lightning.pytorch import Trainer
 
 from rewardlearn import InputError
@@ -114,4 +115,12 @@ def test_the_slurm_preset_asks_for_what_the_trainer_needs(overrides, expected):
     with hydra.initialize_config_dir(str(config_dir()), version_base="1.3"):
         asked = hydra.compose("config", overrides, return_hydra_config=True).hydra.launcher
     assert (asked.nodes, asked.gpus_per_node, asked.cpus_per_task, asked.mem_gb) == expected
-    assert asked.tasks_per_node == 1
+    assert (asked.tasks_per_node, asked.name) == (1, "rewardlearn")
+
+
+@pytest.mark.parametrize("which", ["hydra", "all"])
+def test_the_command_shows_what_the_slurm_preset_asks_for(cli, which):
+    overrides = ["hydra/launcher=slurm", "trainer=ddp_cpu", "trainer.num_nodes=3"]
+    printed = cli("train", *overrides, "--cfg", which, "--resolve", "--package", "hydra.launcher")
+    asked = yaml.safe_load(printed)
+    assert (asked["nodes"], asked["gpus_per_node"], asked["cpus_per_task"]) == (3, None, 16)

@@ -6,6 +6,7 @@ defaults:
   - submitit_slurm
   - _self_
 
+name: rewardlearn
 nodes: ${oc.select:trainer.num_nodes,1}
 tasks_per_node: 1
 gpus_per_node: ${rewardlearn.gpus:${trainer.accelerator},${trainer.devices}}

@@ -61,9 +61,10 @@ def run_jobs(command: str, arguments: Sequence[str], job: Job) -> None:
     options = parse_flags(command, arguments)
     overrides = options.overrides
     sweeping = options.multirun or "hydra.mode=MULTIRUN" in overrides
-    if options.cfg in ("job", "all"):
-        # Hydra itself would show a job's overrides, but not the defaults under them.
-        job = partial(_print_config, with_hydra=options.cfg == "all", package=options.package)
+    if options.cfg in ("job", "all") or (options.cfg and options.resolve):
+        # Hydra itself would show a job's overrides, but not the defaults under them. Nor can it
+        # resolve keys of its own that refer to the job's, as those of the SLURM preset do.
+        job = partial(_print_config, options.cfg, options.package, options.resolve)
         options.cfg, options.package, options.resolve = None, None, False
     flags = spell_flags(options)
     launcher, has_begun = os.getpid(), False
@@ -215,11 +216,11 @@ def _plan(settings: Any) -> dict[str, Any]:
     return plan(settings, Catalog()).model_dump()
 
 
-def _print_config(settings: dict[str, Any], *, with_hydra: bool, package: str | None) -> None:
-    shown: Any = _plan(settings)
-    if with_hydra:
-        own = OmegaConf.structured(HydraConfig.get())
-        shown = {"hydra": OmegaConf.to_container(own, enum_to_str=True)} | shown
+def _print_config(which: str, package: str | None, resolve: bool, settings: dict[str, Any]) -> None:
+    shown: Any = {} if which == "hydra" else _plan(settings)
+    if which != "job":
+        own = OmegaConf.to_container(HydraConfig.get(), resolve=resolve, enum_to_str=True)
+        shown = {"hydra": own} | shown
     if package not in (None, "_global_"):
         for key in str(package).split("."):
             if not isinstance(shown, dict) or key not in shown:
