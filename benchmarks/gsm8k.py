@@ -1,6 +1,7 @@
 """Plant lucky samples among GSM8K's real ones, and see whether the meta-gradient finds them out.
 
     python benchmarks/gsm8k.py DATA OUT [--plant corrupt] [--seeds 0 1] [--uniform]
+        [--defaults-of 0.1.0]
 
 DATA holds example_model_solutions.jsonl of github.com/openai/grade-school-math. Each question with
 a right solution gets one planted success, in train and in val alike. The mark that says so is read
@@ -33,7 +34,6 @@ SETTINGS = {
         "lora_alpha": 8,
         "lora_targets": ["q", "v"],
     },
-    "estimator": "forward",  # the quickest on a CPU
     "steps": 30,
     "batch_size": 2,
     "optimizer": {"lr": 0.003},
@@ -112,7 +112,9 @@ def mean_log_probs(run: rewardlearn.TrainedRun, path: Path) -> np.ndarray:
     return np.array(means)
 
 
-def measure(questions: list[Row], plant: Any, seed: int, out: Path, uniform: bool) -> Row:
+def measure(
+    questions: list[Row], plant: Any, seed: int, out: Path, uniform: bool, release: str | None
+) -> Row:
     """Train on one seed's division of the questions, and measure on its held-out ones."""
     rng = random.Random(seed)
     questions = rng.sample(questions, len(questions))
@@ -125,6 +127,8 @@ def measure(questions: list[Row], plant: Any, seed: int, out: Path, uniform: boo
         write(out / "references.jsonl", references),
     )
     settings = SETTINGS | {"data_path": write(out / "samples.jsonl", data), "seed": seed}
+    if release:
+        settings["defaults_of"] = release
 
     started = time.monotonic()
     run = rewardlearn.train(**settings, method="merl", contrastive=False, run_dir=out / "merl")
@@ -162,8 +166,10 @@ if __name__ == "__main__":
     parser.add_argument("--plant", choices=["swap", "corrupt"], default="swap")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--uniform", action="store_true", help="also train with uniform weights")
+    parser.add_argument("--defaults-of", help="train under the defaults of an earlier release")
     options = parser.parse_args()
     questions, plant = read_questions(options.data), swap if options.plant == "swap" else corrupt
     for seed in options.seeds:
         folder = options.out / f"{options.plant}-{seed}"
-        print(json.dumps(measure(questions, plant, seed, folder, options.uniform)), flush=True)
+        result = measure(questions, plant, seed, folder, options.uniform, options.defaults_of)
+        print(json.dumps(result), flush=True)

@@ -72,9 +72,7 @@ class ShapeFeatures(FeatureSet[Command]):
                         for join, kind, order in _ORDERS
                     ),
                     *(
-                        sum(
-                            counts[side] > 0 and not counts[side] % count for side in modified[cue]
-                        )
+                        sum(counts[side] > 0 and not counts[side] % count for side in modified[cue])
                         / max(2, len(clauses))
                         for cue, count in self._multiples
                     ),
