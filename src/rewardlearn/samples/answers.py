@@ -8,6 +8,10 @@ from typing import Any
 Value = tuple[Fraction | str, ...]
 """An answer as its numbers and symbols. Most are one number, which a percent sign may follow."""
 
+OPENS_THOUGHT = r"<(?:\w{1,16}:)?think(?:ing)?>|\[THINK\]"
+CLOSES_THOUGHT = r"</(?:\w{1,16}:)?think(?:ing)?>|\[/THINK\]"
+"""The patterns of the tags that models put around their thinking."""
+
 _LONGEST_NUMBER = 200
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d++)?|\d++(?:\.\d++)?|(?<![\w.])\.\d++)"
 _NUMBER = re.compile(
@@ -56,10 +60,15 @@ def alternatives(answer: Any) -> list[Any]:
     return answer if has_several else [answer]
 
 
+def after_last_thought(completion: str) -> str:
+    """Return what follows the last tag that closes a thought, or all if there is none."""
+    return re.split(CLOSES_THOUGHT, completion)[-1]
+
+
 def after_thinking(completion: str) -> str | None:
     """Return what follows the model's thinking, or None if it was cut off while thinking."""
-    reply = completion.rpartition("</think>")[2]
-    return None if "<think>" in reply else reply
+    reply = after_last_thought(completion)
+    return None if re.search(OPENS_THOUGHT, reply) else reply
 
 
 def last_boxed(text: str) -> str | None:

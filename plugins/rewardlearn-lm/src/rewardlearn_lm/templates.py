@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from rewardlearn import InputError, Prompt
+from rewardlearn.samples.answers import CLOSES_THOUGHT, OPENS_THOUGHT
 
 TEMPLATE_DATE = datetime(2024, 7, 26)
 """What a template is told of today, so that a run gives the same figures on every day.
@@ -27,13 +28,11 @@ _FIXED_CLOCK = (
 _STRFTIME_CODES = {f"%{c}": TEMPLATE_DATE.strftime(f"%{c}") for c in "aAbBcdeFHIjmMpSTxXyYzZ"}
 _STRFTIME_CODES |= {f"%-{c}": _STRFTIME_CODES[f"%{c}"].removeprefix("0") for c in "dHIjmMS"}
 
-_OPENS = r"<(?:\w{1,16}:)?think(?:ing)?>|\[THINK\]"
-_CLOSES = r"</(?:\w{1,16}:)?think(?:ing)?>|\[/THINK\]"
-_THINKING_TAG = re.compile(f"{_OPENS}|{_CLOSES}")
-_OPEN_THOUGHT = re.compile(rf"({_OPENS})\s*\Z")
-_EMPTY_THOUGHT = re.compile(rf"\s*(?:{_OPENS})\s*(?:{_CLOSES})\s*")
-_THOUGHT_WITH_TEXT = re.compile(rf"\s*(?:{_OPENS})\s*(?!{_CLOSES})\S")
-_CLOSED_THOUGHT = re.compile(rf"(?:{_CLOSES})\s*\Z")
+_THINKING_TAG = re.compile(f"{OPENS_THOUGHT}|{CLOSES_THOUGHT}")
+_OPEN_THOUGHT = re.compile(rf"({OPENS_THOUGHT})\s*\Z")
+_EMPTY_THOUGHT = re.compile(rf"\s*(?:{OPENS_THOUGHT})\s*(?:{CLOSES_THOUGHT})\s*")
+_THOUGHT_WITH_TEXT = re.compile(rf"\s*(?:{OPENS_THOUGHT})\s*(?!{CLOSES_THOUGHT})\S")
+_CLOSED_THOUGHT = re.compile(rf"(?:{CLOSES_THOUGHT})\s*\Z")
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CALL_KEYS = ("tool_calls", "function_call")
@@ -175,7 +174,7 @@ def _shows_all_text(rendered: str, reply: Sequence[Mapping[str, Any]]) -> bool:
 def _without_repeated_tags(prompt: str, text: str) -> str:
     """Drop the opening tag, or the empty thought, that the prompt has supplied already."""
     if opened := _OPEN_THOUGHT.search(prompt):
-        if tag := re.match(rf"\s*(?:{_OPENS})", text):
+        if tag := re.match(rf"\s*(?:{OPENS_THOUGHT})", text):
             return text[tag.end() :].removeprefix(opened[0].removeprefix(opened[1]))
     elif _CLOSED_THOUGHT.search(prompt) and (empty := _EMPTY_THOUGHT.match(text)):
         return text[empty.end() :]

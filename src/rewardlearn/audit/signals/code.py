@@ -2,6 +2,8 @@
 
 import re
 
+from rewardlearn.samples.answers import after_last_thought
+
 _FENCED = re.compile(
     r"^(?P<indent>[ \t]*)```[ \t]*(?P<language>[\w+-]*)[^\n`]*\n(?P<code>.*?)(?:```|\Z)",
     re.MULTILINE | re.DOTALL,
@@ -20,7 +22,7 @@ def code_blocks(reply: str, language: str) -> list[str]:
         >>> code_blocks("Try this:\n```sql\nSELECT 1\n```\nIt gives one.", "sql")
         ['SELECT 1\n']
     """
-    answer = reply.rpartition("</think>")[2]
+    answer = after_last_thought(reply)
     if tagged := _TAGGED.findall(answer):
         answer = tagged[-1][1]
     before, _, after = answer.partition("```")
