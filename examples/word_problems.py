@@ -54,6 +54,7 @@ class WordProblems(rewardlearn.TextTask):
                 rewardlearn.TextContext(id, text) for id, (text, _) in problems.items()
             ]
             self.solutions |= {id: keys for id, (_, keys) in problems.items()}
+        self.answers = {id: calculate(keys) for id, keys in self.solutions.items()}
 
     def contexts(self, split):
         return self.splits[split]
@@ -62,8 +63,7 @@ class WordProblems(rewardlearn.TextTask):
         return [*KEYS, *map(int, re.findall(r"\d+", context.text))]
 
     def verify(self, context, trajectory):
-        answer = calculate(self.solutions[context.id])
-        return len(trajectory) % 2 == 1 and calculate(trajectory) == answer
+        return len(trajectory) % 2 == 1 and calculate(trajectory) == self.answers[context.id]
 
     def legal(self, context, prefix):  # optional: numbers and operators take turns
         unused = [each for each in self.actions(context) if each not in KEYS and each not in prefix]

@@ -144,6 +144,24 @@ def test_an_interrupted_search_continues_without_repeating_its_calls(monkeypatch
     assert not journal.exists()
 
 
+def test_the_verdicts_outlast_a_verifiers_timeout(tmp_path):
+    class Remote(ManyCoins):
+        def verify(self, context, trajectory):
+            if len(self.calls) == 100:
+                raise TimeoutError
+            return super().verify(context, trajectory)
+
+    with pytest.raises(InputError, match="TimeoutError"):
+        explore(task=Remote, method="mml", run_dir="run")
+    assert (tmp_path / "run/search.journal").stat().st_size > 100 * 9
+
+
+def test_a_small_budget_limits_the_failures_too():
+    task = ManyCoins()
+    context = task.contexts("train")[0]
+    assert len(task.failures(context, [task.gold(context)], 500, random.Random(0))) == 400 // 8
+
+
 def test_a_verifier_that_changed_during_the_break_is_noticed(monkeypatch):
     interrupt(monkeypatch, "run")
     monkeypatch.setattr(Interruptible, "is_inverted", True)

@@ -90,6 +90,13 @@ def test_a_run_does_not_continue_on_other_texts(monkeypatch):
         rewardlearn.train(task=FewCoins, method="mml", run_dir="run", steps=3)
 
 
+def test_a_run_does_not_continue_under_a_stricter_verifier(monkeypatch):
+    rewardlearn.train(task=FewCoins, method="mml", run_dir="run")
+    monkeypatch.setattr(FewCoins, "verify", lambda self, context, t: t == self.gold(context))
+    with pytest.raises(InputError, match="another verifier"):
+        rewardlearn.train(task=FewCoins, method="mml", run_dir="run")
+
+
 def test_it_passes_the_checks_for_plugins():
     check_task(FewCoins())
 
@@ -116,6 +123,7 @@ def test_it_passes_the_checks_for_plugins():
         ({"legal": lambda self, context, prefix: None}, "legal must return a list"),
         ({"legal": lambda self, context, prefix: [7]}, "legal gave 7 after"),
         ({"legal": lambda self, context, prefix: []}, "allows no first action"),
+        ({"legal": lambda self, context, prefix: [prefix[-1]]}, "legal raised IndexError"),
     ],
 )
 def test_a_mistake_in_a_task_is_named(members, message):
@@ -145,3 +153,4 @@ def test_the_guide_shows_the_example_as_it_is():
     example = (ROOT / "examples/word_problems.py").read_text("utf-8")
     guide = (ROOT / "docs/own-task.md").read_text("utf-8")
     assert example[example.index("class WordProblems") :] in guide
+    assert (ROOT / "examples/dial.py").read_text("utf-8") in guide

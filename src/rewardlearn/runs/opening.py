@@ -5,11 +5,13 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
 
 import torch
 
 from rewardlearn.core.learning.kernels import deterministic_kernels
+from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.launch.cluster import RankInfo, join
 from rewardlearn.memory import making_long_lived_objects
@@ -24,6 +26,8 @@ from rewardlearn.storage.checkpoint import Checkpoint
 from rewardlearn.storage.claim import claimed
 from rewardlearn.storage.folder import RunFolder, default_run_dir
 from rewardlearn.text.task import TextTask
+
+RECHECKED_CONTEXTS = 100
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +76,22 @@ def _placed(run: Run, device: torch.device) -> Iterator[None]:
         model.place(run.config.trainer)
 
 
+def _check_verifier_is_unchanged(run: Run) -> None:
+    """Verify some stored successes again, since a user's own verifier is often edited."""
+    for buffer in islice(filter(None, run.train), RECHECKED_CONTEXTS):
+        if not run.task.verify(buffer.context, buffer.trajectories[-1]):
+            raise InputError(
+                f"{run.folder.path} holds a run with another verifier: its success "
+                f"{buffer.trajectories[-1]!r:.200} for context {buffer.context.id} is rejected. "
+                "Choose another run_dir."
+            )
+
+
 def _continued(checkpoint: Checkpoint, config: Config, catalog: Catalog, folder: RunFolder) -> Run:
     advice = "Choose another run_dir. To start from this run's weights, also set init_from."
     run = restore_run(checkpoint, config, catalog, folder.last, advice)
+    if isinstance(run.task, TextTask):
+        _check_verifier_is_unchanged(run)
     log.info("Continuing %s from step %d of stage %s", folder.path, run.progress.step, run.stage)
     return run
 

@@ -17,8 +17,8 @@ Legal = Callable[[Any, Trajectory], Iterable[Any] | bool]
 
 MAX_LENGTH = 256
 MAX_ACTIONS = 10_000
-MAX_REMEMBERED = 200_000
-"""How many answers of a task's ``legal`` are remembered at most."""
+MAX_REMEMBERED_BYTES, ENTRY_BYTES = 60_000_000, 300
+"""The memory for the answers of a task's ``legal``, and about what each needs for its key."""
 
 
 class Menu:
@@ -84,7 +84,7 @@ class ActionRules:
             return bytes([len(prefix) < self.max_length]) * len(self.menu(context))
         key = context.id, context.text, prefix
         if (allowed := self._allowed.get(key)) is None:
-            if len(self._allowed) >= MAX_REMEMBERED:
+            if len(self._allowed) * (ENTRY_BYTES + len(self.menu(context))) >= MAX_REMEMBERED_BYTES:
                 self._allowed.clear()
             allowed = self._allowed[key] = self._ask(self._legal, context, prefix)
         return allowed
@@ -138,7 +138,13 @@ class ActionRules:
     def _ask(self, legal: Legal, context: TextContext, path: Path) -> bytes:
         menu = self.menu(context)
         prefix, allowed = menu.trajectory(path), bytearray(len(menu))
-        answer = legal(context, prefix)
+        try:
+            answer = legal(context, prefix)
+        except (ArithmeticError, LookupError) as error:
+            raise InputError(
+                f"{self.name}.legal raised {type(error).__name__} ({error}) for the prefix "
+                f"{prefix!r:.200} in context {context.id}. The first prefix is the empty one."
+            ) from error
         if isinstance(answer, bool | np.bool_):
             allowed[:] = [bool(legal(context, (*prefix, action))) for action in menu.actions]
         elif isinstance(answer, str) or not isinstance(answer, Iterable):

@@ -111,14 +111,18 @@ class TextTask(Task[TextContext]):
         return vocabulary_of(self.__splits["train"], self.action_rules)
 
     def fingerprint(self, split: str) -> str:
-        """Digest a split's ids, texts and actions."""
-        digest, rules = hashlib.sha256(), self.action_rules
+        """Digest a split's ids, texts and actions, and `max_length`."""
+        digest, rules = hashlib.sha256(ascii(self.max_length).encode()), self.action_rules
         for each in self.__splits[split]:
             digest.update(ascii((each.id, each.text, rules.menu(each).actions)).encode())
         return digest.hexdigest()
 
     def describe_context(self, context: TextContext) -> str:
         return context.text
+
+    def export_fields(self, context: TextContext, trajectory: Trajectory) -> Mapping[str, Any]:
+        """Add the list of ``actions``, whose boundaries the completion's text does not show."""
+        return {**super().export_fields(context, trajectory), "actions": list(trajectory)}
 
     def search(self, contexts: Sequence[TextContext]) -> Sequence[Sequence[Trajectory]]:
         """Return every success that the general search finds, shortest first.
@@ -132,6 +136,7 @@ class TextTask(Task[TextContext]):
     ) -> Sequence[Trajectory]:
         """Try random trajectories, and successes with a few actions changed."""
         verify = self.__search.verifier_for(context)
+        count = self.__search.affordable(context, count)
         return near_misses(self.action_rules, verify, context, successes, count, rng)
 
     @contextmanager
@@ -185,8 +190,8 @@ class TextTask(Task[TextContext]):
         except Exception as error:
             raise InputError(
                 f"{type(self).__name__}.verify raised {type(error).__name__} ({error}) for "
-                f"{trajectory!r:.200} in context {context.id}. It is given any allowed sequence of "
-                "actions, and must return False for one that makes no sense."
+                f"{trajectory!r:.200} in context {context.id}. If those actions make no sense, "
+                "it should return False. If the fault was a passing one, repeat the command."
             ) from error
         if not (isinstance(verdict, int | float | np.bool_ | np.number) and verdict in (0, 1)):
             raise InputError(

@@ -54,18 +54,20 @@ class Journal:
 
 @contextmanager
 def journal_at(path: Path, verify: Verifier) -> Iterator[Journal]:
-    """Open or begin the journal at ``path``, and remove it unless the block is interrupted.
+    """Open or begin the journal at ``path``, and remove it when the block has finished.
 
-    After an error the user is likely to change the verifier, so its verdicts are not kept.
+    It outlasts an interruption and a crash, such as a verifier's timeout. After an error about the
+    verdicts themselves, the user is likely to change the verifier, so it is removed then too.
     """
     if path.exists():
         with path.open("rb") as file:
             if not HEADER.startswith(file.read(len(HEADER))):
                 raise InputError(f"{path} is no search journal that this release reads; remove it")
     try:
-        with path.open("a+b") as file:
+        with path.open("a+b", buffering=16 * ENTRY.size) as file:
             yield Journal(verify, file)
-    except Exception:
-        path.unlink(missing_ok=True)
+    except InputError as error:
+        if error.__cause__ is None:
+            path.unlink(missing_ok=True)
         raise
     path.unlink()

@@ -19,6 +19,8 @@ from rewardlearn.text.search.scout import Scout
 SMALL_SPACE = 2000
 """A context with no more trajectories than this is searched exhaustively, if the budget allows."""
 
+MIN_FAILURES = 4
+
 ROUNDS = 10
 MIN_ROUNDS = 3
 SETTLED_SHARE, OPEN_SHARE = 0.05, 0.2
@@ -81,6 +83,12 @@ class Search:
         return [
             list(map(each.menu.trajectory, sorted(each.successes, key=len))) for each in ledgers
         ]
+
+    def affordable(self, context: TextContext, failures: int) -> int:
+        """Lower a number of ``failures`` to what a small budget can pay the verifier for."""
+        most = max(MIN_FAILURES, self._share // 8)
+        is_free = failures <= most or self._rules.paths(context, min(SMALL_SPACE, self._share))
+        return failures if is_free else most
 
     def verifier_for(self, context: TextContext) -> Verifier:
         """Return a verifier that needs no call if all of the context's trajectories were tried."""
