@@ -19,6 +19,13 @@ def test_random_scores_are_taken_for_noise_and_a_constant_is_exactly_chance():
     assert Separation.of(success.float(), success, groups).skill == pytest.approx(1)
 
 
+def test_a_perfect_reward_is_not_called_noise_for_want_of_failures():
+    success, groups = (torch.arange(3000) % 100 < 97), Groups.from_sizes([100] * 30)
+    separation = Separation.of(success.float(), success, groups)
+    assert (separation.success_first, separation.is_measured) == (pytest.approx(1), False)
+    assert not separation.is_noise
+
+
 def test_a_context_without_a_failure_is_no_evidence():
     success = torch.tensor([True, True, True, False])
     separation = Separation.of(torch.tensor([1.0, 0, 0, 1]), success, Groups.from_sizes([2, 2]))

@@ -86,6 +86,16 @@ def test_a_strong_reward_is_kept_although_accuracy_cannot_see_its_gain():
     assert "verdict" not in plain.results["reward"]
 
 
+def test_a_reward_that_had_nothing_to_choose_is_not_said_to_have_helped():
+    class Single(Blind):
+        def search(self, contexts):
+            return [[SOUND] for _ in contexts]
+
+    reward = rewardlearn.train(task=Single, steps=1).results["reward"]
+    assert reward["evidence"]["separation"]["success_first"] == 1
+    assert reward["verdict"] == "no_evidence"
+
+
 def test_a_doubtful_reward_is_used_only_if_it_wins_the_trials():
     winner = rewardlearn.train(task=Seeing, features=hint(3)).results
     assert winner["reward"]["strength"] > 0

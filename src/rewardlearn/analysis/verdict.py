@@ -22,7 +22,10 @@ def judge_reward(run: Run) -> dict[str, Any]:
     verdict = run.task.judge_reward(lambda *given: score(model.featurizer(*given)).tolist())
     if not verdict or (verdict.verdict == "unchecked" and separation and separation.is_measured):
         contests = (Contest(**evidence[k]) if k in evidence else None for k in ("training", "beam"))
-        verdict = _without_labels(strength, separation, *contests)
+        scores = (score(buffer.features()) for buffer in run.train if len(buffer) > 1)
+        has_say = run.config.steps > 0 and any(each.max() > each.min() for each in scores)
+        has_say |= progress.cut.get("kept") == "best"
+        verdict = _without_labels(strength, separation, *contests, has_say=has_say)
     return asdict(verdict) | {
         "is_noise": bool(separation and separation.is_noise),
         "strength": strength,
@@ -32,12 +35,20 @@ def judge_reward(run: Run) -> dict[str, Any]:
 
 
 def _without_labels(
-    strength: float, separation: Separation | None, training: Contest | None, beam: Contest | None
+    strength: float,
+    separation: Separation | None,
+    training: Contest | None,
+    beam: Contest | None,
+    *,
+    has_say: bool,
 ) -> RewardVerdict:
+    """Weigh the evidence. A reward ``has_say`` if it chose among some context's successes."""
     if not (separation and separation.is_measured):
         cause = "only a reward from the contrastive start is checked"
-        if separation:
+        if separation and separation.contexts < MIN_CONTEXTS:
             cause = f"fewer than {MIN_CONTEXTS} held-out contexts have a success and a failure"
+        elif separation:
+            cause = "the held-out contexts have too few failures to tell it from chance"
         return RewardVerdict("unchecked", f"The reward is unchecked: {cause}. {_COMPARE}")
     ranking = (
         f"Among successes and failures, it ranks a success first in {separation.success_first:.0%} "
@@ -57,7 +68,9 @@ def _without_labels(
         sentences.append(_contest("In re-ranking the beam", beam))
     if (training and training.is_won) or (beam and beam.is_won):
         return RewardVerdict("helps", " ".join(["The reward helped.", *sentences]))
-    if strength and separation.is_strong:
+    if strength and not has_say:
+        sentences.append("It had no choice to make among the successes of any training context.")
+    elif strength and separation.is_strong:
         limit = "No policy was trained without it, for comparison."
         return RewardVerdict("helps", " ".join(["The reward probably helped.", *sentences, limit]))
     opening = "There is no evidence that the reward helped."

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from rewardlearn.core.buffers import Buffers, Surplus
 from rewardlearn.core.evaluation import evaluate
 from rewardlearn.core.learning.contrastive import gather_contrasts
-from rewardlearn.core.learning.evidence import Contest, Separation
+from rewardlearn.core.learning.evidence import MIN_CONTEXTS, Contest, Separation
 from rewardlearn.core.reranking import shifted
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Context
@@ -26,6 +26,9 @@ BEAM_STRENGTHS = (0.1, 0.3, 1.0)
 TRIAL_SHARE = 0.25
 """The length of a trial, as a share of the run's steps."""
 
+MOST_FAILURES = 512
+"""The failures to ask for where a context's successes far outnumber the usual ones."""
+
 SEPARATION_CONTEXTS = 500
 CONTEST_CONTEXTS = 4000
 """The most held-out contexts that each kind of evidence is gathered on."""
@@ -42,6 +45,8 @@ def put_reward_to_use(run: Run, failures: int) -> None:
     """
     progress, strength = run.progress, run.config.strength
     separation = _separation(run, failures)
+    if separation.contexts >= MIN_CONTEXTS and not separation.is_measured:
+        separation = _separation(run, max(failures, MOST_FAILURES))
     progress.evidence = {"separation": asdict(separation)}
     if separation.is_noise:
         log.warning(

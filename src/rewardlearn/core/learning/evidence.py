@@ -65,8 +65,10 @@ class Separation:
 
     @property
     def is_measured(self) -> bool:
-        """Whether there were enough contexts to tell anything."""
-        return self.contexts >= MIN_CONTEXTS
+        """Whether there were enough contexts and failures for a good reward to stand out."""
+        if self.contexts < MIN_CONTEXTS:
+            return False
+        return max(self.skill, STRONG_SKILL) * (1 - self.chance) > STANDARD_ERRORS * self.error
 
     @property
     def is_noise(self) -> bool:
