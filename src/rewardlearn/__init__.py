@@ -68,6 +68,8 @@ if TYPE_CHECKING:
     from rewardlearn.reports.page import report as report
     from rewardlearn.runs.run import Run as Run
     from rewardlearn.runs.stage import Stage as Stage
+    from rewardlearn.samples.answers import CLOSES_THOUGHT as CLOSES_THOUGHT
+    from rewardlearn.samples.answers import OPENS_THOUGHT as OPENS_THOUGHT
     from rewardlearn.samples.sample import Sample as Sample
     from rewardlearn.settings.sharing import sharing_tasks as sharing_tasks
     from rewardlearn.stages.ablation import ablate as ablate
@@ -126,6 +128,7 @@ _EXPORTS = {
     "reports.page": ("report",),
     "runs.run": ("Run",),
     "runs.stage": ("Stage",),
+    "samples.answers": ("CLOSES_THOUGHT", "OPENS_THOUGHT"),
     "samples.sample": ("Sample",),
     "settings.sharing": ("sharing_tasks",),
     "stages.ablation": ("ablate",),

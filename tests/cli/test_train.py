@@ -198,7 +198,7 @@ def test_a_run_writes_its_folder_and_ends_with_a_summary(cli, tmp_path):
         >= {"format": 1, "task": "maze", "method": "merl", "seed": 0, "steps": 5}.items()
     )
     assert set(results["test"]) == {"accuracy", "gold_match"}
-    assert set(results["reward"]) == {"weights", "gold_at_1"}
+    assert set(results["reward"]) >= {"weights", "gold_at_1", "strength", "verdict", "reasons"}
     rows = csv.DictReader((tmp_path / "run/metrics.csv").read_text().splitlines())
     assert [row["step"] for row in rows] == ["2", "4", "5"]
 

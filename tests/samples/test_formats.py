@@ -12,7 +12,6 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,6 +40,10 @@ def columnar(open_writer, rows=ROWS):
     return sink.getvalue().to_pybytes()
 
 
+def zstd(data):
+    return pyarrow.compress(data, "zstd", asbytes=True)
+
+
 def delimited(delimiter):
     writer = csv.writer(text := io.StringIO(), delimiter=delimiter)
     writer.writerows([ROWS[0], *EXPECTED, ["", "", ""]])
@@ -53,7 +56,7 @@ FILES = {
     "a.jsonl.gz": gzip.compress(LINES[:99], mtime=0) + gzip.compress(LINES[99:], mtime=0),
     "a.jsonl.bz2": bz2.compress(LINES),
     "a.jsonl.xz": lzma.compress(LINES),
-    "a.jsonl.zst": zstandard.compress(LINES[:99]) + zstandard.compress(LINES[99:]),
+    "a.jsonl.zst": zstd(LINES[:99]) + zstd(LINES[99:]),
     "a.json": json.dumps(ROWS, indent=1).encode("utf-8-sig"),
     "wide.json": json.dumps(ROWS).encode("utf-16"),
     "a.json.gz": gzip.compress(json.dumps(ROWS).encode(), mtime=0),

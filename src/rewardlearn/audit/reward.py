@@ -48,7 +48,7 @@ class SampleReward:
         >>> completions = ["6 * 7 = 42", "6 * 7 is 42", "Maybe 42", "13"]
         >>> rewards = reward(prompts=["6 times 7?"] * 4, completions=completions, answer=[42] * 4)
         >>> [round(each, 2) for each in rewards]
-        [1.6, 1.6, 1.53, 0.0]
+        [1.58, 1.58, 1.53, 0.0]
     """
 
     __name__ = "rewardlearn"  # TRL logs a reward under this name

@@ -9,8 +9,7 @@ from typing import Any
 
 import jinja2
 
-from rewardlearn import InputError, Prompt
-from rewardlearn.samples.answers import CLOSES_THOUGHT, OPENS_THOUGHT
+from rewardlearn import CLOSES_THOUGHT, OPENS_THOUGHT, InputError, Prompt
 
 TEMPLATE_DATE = datetime(2024, 7, 26)
 """What a template is told of today, so that a run gives the same figures on every day.
