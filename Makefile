@@ -20,10 +20,11 @@ install: .venv/installed
 test: lint
 	$(BIN)/pytest -n 2 --dist worksteal
 
-# make results WIKISQL=PATH WTQ=PATH. A data set that is not given is downloaded.
+# make results WIKISQL=PATH WTQ=PATH SCAN=PATH. Without its path, a table benchmark is
+# downloaded, and SCAN is left out.
 results: install
 	$(BIN)/python -m benchmarks.results $(if $(WIKISQL),--wikisql "$(WIKISQL)") \
-		$(if $(WTQ),--wtq "$(WTQ)") $(OPTIONS)
+		$(if $(WTQ),--wtq "$(WTQ)") $(if $(SCAN),--scan "$(SCAN)") $(OPTIONS)
 
 lint: install
 	$(BIN)/ruff check .

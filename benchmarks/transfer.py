@@ -65,7 +65,11 @@ def main() -> None:
     starts += [("init_from-untrained", {"init_from": options.run, "steps": 0})]
     for name, settings in starts:
         run = rewardlearn.train(
-            task=task, data_path=questions, run_dir=options.out / name, **settings
+            task=task,
+            data_path=questions,
+            run_dir=options.out / name,
+            defaults_of="0.1.0",
+            **settings,
         )
         print(name, *(f"{s} {run.results[s]['accuracy']:.3f}" for s in ("val", "test")), flush=True)
 

@@ -18,16 +18,18 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.results", description=__doc__)
     for task in plan.TABLE_TASKS:
         parser.add_argument(f"--{task}", type=Path, metavar="PATH", help="default: download it")
+    parser.add_argument("--scan", type=Path, metavar="PATH", help="default: leave SCAN out")
     parser.add_argument("--only", default="", metavar="TEXT", help="runs whose folder has this")
     parser.add_argument("--workers", type=int, default=2, help="with 0, only write the tables")
     parser.add_argument("--out", type=Path, default=ROOT / "runs/results", help="the runs' folder")
     options = parser.parse_args()
 
-    data = {task: path for task in plan.TABLE_TASKS if (path := getattr(options, task))}
+    data = {task: path for task in (*plan.TABLE_TASKS, "scan") if (path := getattr(options, task))}
     for path in data.values():
         if not path.exists():
             parser.error(f"{path} does not exist")
     jobs = [job for job in plan.jobs() if options.only in job.folder]
+    jobs = [job for job in jobs if options.scan or not job.folder.startswith("scan/")]
     if not jobs:
         parser.error(f"no run's folder has {options.only!r}; one is {plan.jobs()[0].folder}")
     study = Study(options.out.resolve(), data)

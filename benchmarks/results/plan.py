@@ -4,6 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 SEEDS = {"maze": 5, "wikisql": 3, "wtq": 3}
+DEFAULT, ALIGNMENT = "method=merl", "features=[alignment]"
+CURRENT = {
+    ("maze", DEFAULT): 3,
+    ("maze", ALIGNMENT): 3,
+    ("wikisql", DEFAULT): 1,
+    ("wikisql", ALIGNMENT): 3,
+    ("wtq", "method=mapo"): 3,
+    ("wtq", DEFAULT): 3,
+    ("scan", DEFAULT): 3,
+    ("scan", ALIGNMENT): 1,
+}
+"""The number of seeds for each task and override that is run under today's defaults."""
+
 METHODS = ("iml", "mml", "hard_em", "mapo", "mapox", "frozen", "merl", "borl", "oracle")
 BASELINE = "mapo"
 TABLE_TASKS = ("wikisql", "wtq")
@@ -13,13 +26,17 @@ OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_lea
 
 @dataclass(frozen=True)
 class Job:
-    """One run. ``sources`` maps a key, such as ``init_from``, to the run that it names."""
+    """One run. ``sources`` maps a key, such as ``init_from``, to the run that it names.
+
+    ``defaults_of`` is the release whose defaults the published figure was measured under.
+    """
 
     task: str
     name: str
     overrides: str
     seed: int = 0
     sources: tuple[tuple[str, "Job"], ...] = ()
+    defaults_of: str = "0.1.0"
 
     @property
     def folder(self) -> str:
@@ -68,6 +85,13 @@ def comparison(task: str) -> dict[str, list[Job]]:
     return {m: [method_job(task, m, seed) for seed in range(SEEDS[task])] for m in methods}
 
 
+def current(task: str, override: str) -> list[Job]:
+    """Give the runs under today's defaults, which choose the reward's strength."""
+    name = f"current-{override.partition('=')[2].strip('[]')}"
+    seeds = range(CURRENT.get((task, override), 0))
+    return [Job(task, name, override, seed, defaults_of="0.2.0") for seed in seeds]
+
+
 def meta_alone() -> list[list[Job]]:
     """Give the maze's runs with no contrastive start, where the instruction is a shortest walk."""
     arms = {f"shortest-{m}": f"task.instruction=shortest method={m}" for m in (BASELINE, "mml")}
@@ -113,5 +137,6 @@ def jobs() -> list[Job | Vote]:
     runs += [job for arm in meta_alone() for job in arm]
     runs += [job for task in TABLE_TASKS for job in ablations(task).values()]
     runs += [sampling(task, "iml") for task in TABLE_TASKS]
-    runs.sort(key=lambda job: list(SEEDS).index(job.task))
+    runs += [job for arm in CURRENT for job in current(*arm)]
+    runs.sort(key=lambda job: [*SEEDS, "scan"].index(job.task))
     return [*dict.fromkeys([*runs, *ensemble().needs]), ensemble()]

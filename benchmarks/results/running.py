@@ -17,8 +17,9 @@ import rewardlearn
 from benchmarks.results.plan import Job, Vote
 from rewardlearn.cli.main import main
 from rewardlearn.files.atomic import write_atomically
-from rewardlearn.settings.config import flatten
+from rewardlearn.settings.config import flatten, parse_config
 from rewardlearn.settings.keys import PATHS
+from rewardlearn.settings.settings import upgrade
 from rewardlearn.storage.folder import RunFolder
 
 
@@ -57,7 +58,8 @@ class Study:
     def _changed_keys(self, job: Job) -> list[str]:
         stored = RunFolder(self.path(job)).config.read_text(encoding="utf-8")
         planned = _command(["train", *self._overrides(job), "--cfg", "job"])
-        old, new = (dict(flatten(yaml.safe_load(text))) for text in (stored, planned))
+        configs = (upgrade(parse_config(yaml.safe_load(text))) for text in (stored, planned))
+        old, new = (dict(flatten(each.model_dump())) for each in configs)
         changed = (key for key in old | new if old.get(key) != new.get(key))
         return [key for key in changed if key not in PATHS and not key.startswith("trainer.")]
 
@@ -116,6 +118,7 @@ class Study:
         paths |= {"data_path": self.data[job.task]} if job.task in self.data else {}
         paths |= {"run_dir": self.path(job)}
         given = [f"task={job.task}", f"seed={job.seed}", *job.overrides.split()]
+        given.append(f"defaults_of={job.defaults_of}")
         return given + [f"{key}={path}" for key, path in paths.items()]
 
 

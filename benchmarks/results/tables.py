@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.results import plan
 from benchmarks.results.plan import Job, Vote
 from benchmarks.results.running import Study
+from rewardlearn.core.learning.evidence import Separation
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.reports.comparison import Estimate
 from rewardlearn.storage.results import Results
@@ -36,7 +37,7 @@ def write_tables(study: Study, page: Path) -> list[str]:
     tables = {"headline": _headline, "meta_alone": _meta_alone, "ensemble": _ensemble}
     tables |= {task: partial(_comparison, task=task) for task in plan.SEEDS}
     tables |= {f"{task}_ablations": partial(_ablations, task=task) for task in plan.TABLE_TASKS}
-    left = []
+    tables["current"], left = _current, []
 
     def rewritten(block: re.Match[str]) -> str:
         try:
@@ -118,7 +119,6 @@ def _comparison(study: Study, task: str) -> str:
 
 
 def _headline(study: Study) -> str:
-    methods = (plan.BASELINE, "mml", "frozen", "merl", "oracle")
     rows = []
     for label, task, name in [
         ("Maze", "maze", ACCURACY),
@@ -126,9 +126,36 @@ def _headline(study: Study) -> str:
         ("WikiSQL, right query", "wikisql", GOLD),
         ("WikiTableQuestions", "wtq", ACCURACY),
     ]:
-        arms = _arms(study, {method: plan.comparison(task).get(method, []) for method in methods})
-        rows.append([label, *(_mean(arm, name, interval=False) for arm in arms.values())])
-    return _markdown(["Test accuracy", *(f"`{method}`" for method in methods)], rows)
+        compared = plan.comparison(task)
+        arms = [
+            plan.current(task, f"method={plan.BASELINE}") or compared[plan.BASELINE],
+            plan.current(task, plan.DEFAULT),
+            plan.current(task, plan.ALIGNMENT),
+            compared.get("oracle", []),
+        ]
+        figures = (_arms(study, {label: arm})[label] for arm in arms)
+        rows.append([label, *(_mean(arm, name, interval=False) for arm in figures)])
+    header = ["No reward", "Our features", "No hand-made features", "Trained on gold"]
+    return _markdown(["Test accuracy", *header], rows)
+
+
+def _current(study: Study) -> str:
+    rows = []
+    for task, override in plan.CURRENT:
+        jobs = plan.current(task, override)
+        rewards = [json.loads(_finished(study, job).read_bytes())["reward"] for job in jobs]
+        judged = [reward for reward in rewards if "verdict" in reward]
+        skills = [Separation(**reward["evidence"]["separation"]).skill for reward in judged]
+        choices = (
+            ", ".join(dict.fromkeys(form.format(reward[key]) for reward in judged))
+            for key, form in [("strength", "{:g}"), ("rerank", "{:g}"), ("verdict", "`{}`")]
+        )
+        [arm] = _arms(study, {override: jobs}).values()
+        run = [f"`task={task} {override}`", str(len(jobs))]
+        skill = f"{statistics.mean(skills):.2f}" if skills else ""
+        rows.append([*run, _mean(arm, ACCURACY), _mean(arm, GOLD), skill, *choices])
+    header = ["Run", "Seeds", "Test accuracy", "Test `gold_match`", "Skill"]
+    return _markdown([*header, "Strength", "In the beam", "Verdict"], rows)
 
 
 def _meta_alone(study: Study) -> str:

@@ -51,7 +51,10 @@ def test_workers_finish_what_they_can_and_later_changes_are_noticed(tmp_path, ca
 
 def store(study, job, accuracy, seconds=10, data="digest"):
     results = {"task": job.task, "method": job.name, "seed": job.seed, "steps": 1, "data": data}
-    results |= {"val": {"accuracy": 1}, "test": {"accuracy": accuracy}, "reward": {"weights": {}}}
+    results |= {"criterion": "accuracy", "val": {"accuracy": 1}, "test": {"accuracy": accuracy}}
+    separation = {"contexts": 50, "success_first": 0.6, "chance": 0.2, "error": 0.05}
+    choices = {"strength": 1, "rerank": 0, "verdict": "helps"}
+    results["reward"] = {"weights": {}, "evidence": {"separation": separation}, **choices}
     study.path(job).mkdir(parents=True, exist_ok=True)
     study.results(job).write_text(json.dumps(results | {"seconds": seconds}))
 
@@ -76,6 +79,14 @@ def test_tables_have_means_intervals_and_paired_differences(study, tmp_path):
     assert "| `borl` | 0.500 ± 0.248 | +0.000 ± 0.000 | 20 |" in rows
 
 
+def test_the_table_of_current_runs_gives_their_figures_and_choices(study, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- table: current -->\n<!-- end -->\n")
+    write_tables(study, page)
+    row = "| `task=wtq method=merl` | 3 | 0.500 ± 0.248 | 0.50 | 1 | 0 | `helps` |"
+    assert row in page.read_text("utf-8").splitlines()
+
+
 def test_only_tables_with_all_their_runs_are_rewritten(study, tmp_path):
     page = Path(shutil.copy(ROOT / "docs/results.md", tmp_path))
     published = page.read_text("utf-8")
@@ -89,4 +100,4 @@ def test_only_tables_with_all_their_runs_are_rewritten(study, tmp_path):
 def test_runs_on_different_data_are_not_compared(study, tmp_path):
     store(study, plan.method_job("wtq", "mml", 1), 0.5, data="another")
     with pytest.raises(SystemExit, match="wtq/mml-1 ran on different data"):
-        write_tables(study, Path(shutil.copy(ROOT / "README.md", tmp_path)))
+        write_tables(study, Path(shutil.copy(ROOT / "docs/results.md", tmp_path)))
