@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 SEEDS = {"maze": 5, "wikisql": 3, "wtq": 3}
-DEFAULT, ALIGNMENT = "method=merl", "features=[alignment]"
+DEFAULT, ALIGNMENT, FIRST = "method=merl", "features=[alignment]", "method=first"
 CURRENT = {
+    ("maze", FIRST): 3,
     ("maze", DEFAULT): 3,
     ("maze", ALIGNMENT): 3,
+    ("wikisql", FIRST): 1,
     ("wikisql", DEFAULT): 1,
     ("wikisql", ALIGNMENT): 3,
+    ("wtq", FIRST): 1,
     ("wtq", "method=mapo"): 3,
     ("wtq", DEFAULT): 3,
+    ("scan", FIRST): 1,
     ("scan", DEFAULT): 3,
     ("scan", ALIGNMENT): 1,
 }
@@ -19,6 +23,8 @@ CURRENT = {
 
 METHODS = ("iml", "mml", "hard_em", "mapo", "mapox", "frozen", "merl", "borl", "oracle")
 BASELINE = "mapo"
+TRUSTED_COUNTS, TRUSTED_METHODS = (0, 20, 60, 200), ("merl", "direct", "mixed")
+TRUSTED_SEEDS = 3
 TABLE_TASKS = ("wikisql", "wtq")
 OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_learned_cues")}
 """The cue words that are not a task's default."""
@@ -99,6 +105,23 @@ def meta_alone() -> list[list[Job]]:
     return [[Job("maze", *arm, seed) for seed in range(SEEDS["maze"])] for arm in arms.items()]
 
 
+def trusted_default() -> list[Job]:
+    """Give the default maze's runs in which the meta-gradient starts from zero, with labels."""
+    overrides, seeds = "contrastive=false meta.trusted=60", range(SEEDS["maze"])
+    return [Job("maze", "trusted-default", overrides, seed, defaults_of="0.2.0") for seed in seeds]
+
+
+def trusted(method: str, count: int) -> list[Job]:
+    """Give the maze's runs with ``count`` trusted contexts. With none, a control is ``frozen``."""
+    method = method if count or method == "merl" else "frozen"
+    # The meta step's settings are spelled out so that the runs with no labels have them too.
+    shared = f"contrastive=false task.val={max(TRUSTED_COUNTS)} meta.lr=0.03 meta.every=1"
+    name, overrides = f"trusted-{method}{count}", f"{shared} method={method} meta.trusted={count}"
+    return [
+        Job("maze", name, overrides, seed, defaults_of="0.2.0") for seed in range(TRUSTED_SEEDS)
+    ]
+
+
 def sampling(task: str, method: str) -> Job:
     """Give a run whose successes all come from sampling."""
     overrides = f"method={method} exploration.start=sample exploration.grow=true"
@@ -138,5 +161,9 @@ def jobs() -> list[Job | Vote]:
     runs += [job for task in TABLE_TASKS for job in ablations(task).values()]
     runs += [sampling(task, "iml") for task in TABLE_TASKS]
     runs += [job for arm in CURRENT for job in current(*arm)]
+    runs += trusted_default()
+    runs += [
+        job for n in TRUSTED_COUNTS for method in TRUSTED_METHODS for job in trusted(method, n)
+    ]
     runs.sort(key=lambda job: [*SEEDS, "scan"].index(job.task))
     return [*dict.fromkeys([*runs, *ensemble().needs]), ensemble()]

@@ -37,7 +37,8 @@ def write_tables(study: Study, page: Path) -> list[str]:
     tables = {"headline": _headline, "meta_alone": _meta_alone, "ensemble": _ensemble}
     tables |= {task: partial(_comparison, task=task) for task in plan.SEEDS}
     tables |= {f"{task}_ablations": partial(_ablations, task=task) for task in plan.TABLE_TASKS}
-    tables["current"], left = _current, []
+    tables |= {"current": _current, "trusted": _trusted}
+    left = []
 
     def rewritten(block: re.Match[str]) -> str:
         try:
@@ -129,13 +130,20 @@ def _headline(study: Study) -> str:
         compared = plan.comparison(task)
         arms = [
             plan.current(task, f"method={plan.BASELINE}") or compared[plan.BASELINE],
+            plan.current(task, plan.FIRST),
             plan.current(task, plan.DEFAULT),
             plan.current(task, plan.ALIGNMENT),
             compared.get("oracle", []),
         ]
         figures = (_arms(study, {label: arm})[label] for arm in arms)
         rows.append([label, *(_mean(arm, name, interval=False) for arm in figures)])
-    header = ["No reward", "Our features", "No hand-made features", "Trained on gold"]
+    header = [
+        "No reward",
+        "First success",
+        "Our features",
+        "No hand-made features",
+        "Trained on gold",
+    ]
     return _markdown(["Test accuracy", *header], rows)
 
 
@@ -156,6 +164,29 @@ def _current(study: Study) -> str:
         rows.append([*run, _mean(arm, ACCURACY), _mean(arm, GOLD), skill, *choices])
     header = ["Run", "Seeds", "Test accuracy", "Test `gold_match`", "Skill"]
     return _markdown([*header, "Strength", "In the beam", "Verdict"], rows)
+
+
+def _trusted(study: Study) -> str:
+    rows = []
+    for count in plan.TRUSTED_COUNTS:
+        arms = _arms(study, {each: plan.trusted(each, count) for each in plan.TRUSTED_METHODS})
+        calls = [Results.read(study.results(job)).trusted for job in plan.trusted("merl", count)]
+        spent = statistics.mean(each.calls if each else 0 for each in calls)
+        cells = [
+            _mean(arm, name, interval=name != VAL)
+            for name in (ACCURACY, VAL)
+            for arm in arms.values()
+        ]
+        rows.append([str(count), f"{spent:,.0f}", *cells])
+    methods = [
+        f"`{method}`, {split}" for split in ("test", "val") for method in plan.TRUSTED_METHODS
+    ]
+    [default] = _arms(study, {"": plan.trusted_default()}).values()
+    return (
+        f"{_markdown(['Trusted contexts', 'Calls', *methods], rows)}\n"
+        f"On the default maze, `train {plan.trusted_default()[0].overrides}` has a test accuracy of "
+        f"{_mean(default, ACCURACY)} over {len(default)} seeds.\n"
+    )
 
 
 def _meta_alone(study: Study) -> str:

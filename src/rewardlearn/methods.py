@@ -39,6 +39,12 @@ IML = Method("Give every success in a buffer the same weight.", {"objective": "i
 
 MML = Method("Maximise the total probability of the buffer.", {"objective": "mml"})
 
+FIRST = Method(
+    "A control: train on the search's first success alone, with no reward.",
+    {"exploration": {"capacity": 1, "grow": False}},
+    parent="mml",
+)
+
 HARD_EM = Method("Train on the likeliest buffered success.", {"objective": "hard_em"})
 
 MAPO = Method("Sum over the buffer, and sample outside it.", {"objective": "mapo"})
@@ -67,6 +73,18 @@ FROZEN = Method(
     "The control for merl: the reward is not updated by the meta-gradient.",
     {"meta": {"enabled": False}},
     parent="merl",
+)
+
+DIRECT = Method(
+    "With meta.trusted: fit the reward directly to the trusted labels, and then freeze it.",
+    stages=("contrastive", "direct", "train"),
+    parent="frozen",
+)
+
+MIXED = Method(
+    "With meta.trusted: train the policy on the trusted contexts too, under a frozen reward.",
+    {"meta": {"train_on_trusted": True}},
+    parent="frozen",
 )
 
 ES = Method(

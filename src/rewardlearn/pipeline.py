@@ -160,8 +160,12 @@ def _run_stages(run: Run, stages: list[Stage]) -> None:
             if run.config.meta.enabled:
                 run.folder.ablation.unlink(missing_ok=True)
             run.folder.results.unlink()
-    progress = run.progress
+    progress, config = run.progress, run.config
+    if config.meta.trusted and not any(stage.uses_trusted_labels(config) for stage in stages):
+        log.warning("Method %s uses no trusted labels, so it asks for none", config.method.name)
     for stage in stages[progress.stage :]:
+        if stage.uses_trusted_labels(config):
+            run.gather_trusted_labels()
         if run.in_last_stage:
             _record_starting_point(run)
         stage(run)

@@ -171,3 +171,21 @@ def test_mistakes(cli_error, tmp_path):
         (tmp_path / "run" / name).write_text("{\n{")
         assert f"{name} is damaged" in cli_error("report", "run")
         (tmp_path / "run" / name).write_bytes(saved)
+
+
+def test_runs_are_compared_item_by_item_and_a_shared_item_counts_once():
+    def store(name, verdicts, **settings):
+        path = train(name, task=SumTask((1,) * 8), **settings).folder.details
+        details = json.loads(path.read_text())
+        for prediction, verdict in zip(details["predictions"], verdicts, strict=True):
+            prediction["correct"] = verdict == "1"
+            del prediction["matches_gold"]  # as release 0.1.0 wrote it
+        path.write_text(json.dumps(details))
+
+    for seed, verdicts in enumerate(["11111101", "11111001"]):
+        store(f"all/iml{seed}", verdicts, method="iml", seed=seed)
+        store(f"all/mapo{seed}", "00000011", seed=seed)
+    text = " ".join(rewardlearn.report("all").text.split())
+    # The items' differences are 1, 1, 1, 1, 1, 0.5, -1 and 0; 6 of 7 signs has p = 16 / 128.
+    assert "iml - mapo test accuracy 8 6 1 +0.562 ± 0.609 0.12" in text
+    assert "test gold_match" not in text

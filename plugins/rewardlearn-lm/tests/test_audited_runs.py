@@ -110,3 +110,15 @@ def test_an_audit_of_other_samples_is_refused(tiny_models, audit):
         train(tiny_models, task={"audit": "audit"}, data_path="other.jsonl")
     with pytest.raises(InputError, match=r"task\.audit="):
         train(tiny_models, reward_from="audit")
+
+
+def test_an_audits_labels_serve_as_trusted_ones_and_then_no_longer_judge(tiny_models, audit):
+    task = {"audit": "audit", "held_out": 0.3}
+    run = train(tiny_models, task=task, method="merl", meta={"trusted": 100})
+    val = {context.id for context in run.task.contexts("val")}
+    labels = {(e.prompt_id, e.completion_key): e.lucky for e in audit.labelled}
+    spent = [lucky for (prompt, _), lucky in labels.items() if prompt in val]
+    assert run.results["trusted"]["calls"] == len(spent) > 0
+    assert run.results["trusted"]["lucky"] == sum(spent)
+    others = sum(each.prompt_id not in val for each in audit.labelled)
+    assert f"On {others} labels" in run.results["reward"]["reasons"]

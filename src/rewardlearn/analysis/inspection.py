@@ -26,6 +26,7 @@ def inspect_run(run: Run, test: Evaluation) -> Details:
             context=task.describe_context(each.context),
             text=None if each.trajectory is None else task.describe(each.context, each.trajectory),
             correct=each.correct,
+            matches_gold=each.matches_gold,
         )
         for each in test.predictions
     ]

@@ -77,6 +77,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         "buffers": {"train": run.train.statistics(), "val": run.val.statistics()},
         **({} if coverage is None else {"gold_in_buffer": coverage}),
         **({"cut": run.progress.cut} if run.progress.cut else {}),
+        **({"trusted": run.trusted.statistics()} if run.trusted else {}),
         "skipped": run.progress.skipped,
         "stages": run.progress.notes,
     }

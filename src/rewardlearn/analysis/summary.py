@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rewardlearn.core.buffers import describe_buffers, describe_cut
+from rewardlearn.core.preparation.trusted import describe_trusted
 from rewardlearn.progress import printable
 from rewardlearn.runs.run import Run
 from rewardlearn.storage.details import RankedBuffer
@@ -35,6 +36,8 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
         lines.append(f"  {count:,} updates of the {part} were not finite, and were skipped")
     if reasons := results["reward"].get("reasons"):
         lines += ["", textwrap.fill(reasons, WIDTH, break_on_hyphens=False)]
+    if "trusted" in results:
+        lines += ["", textwrap.fill(describe_trusted(results["trusted"]), WIDTH)]
     lines += ["", describe_buffers("train", results["buffers"]["train"])]
     if "cut" in results:
         lines.append(textwrap.fill(describe_cut(results["cut"]), WIDTH))

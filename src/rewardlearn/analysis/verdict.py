@@ -1,9 +1,12 @@
 """Say whether a run's reward helped, as far as the run can tell without gold."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from rewardlearn.core.learning.evidence import MIN_CONTEXTS, Contest, Separation
+from rewardlearn.core.task import Context, Trajectory
 from rewardlearn.core.task.hooks import RewardVerdict
 from rewardlearn.runs.run import Run
 
@@ -19,7 +22,14 @@ def judge_reward(run: Run) -> dict[str, Any]:
     score, evidence = model.host_scorer(), progress.evidence
     separation = Separation(**evidence["separation"]) if "separation" in evidence else None
     strength = progress.strength_under(run.config)
-    verdict = run.task.judge_reward(lambda *given: score(model.featurizer(*given)).tolist())
+    learned_from = run.trusted.sound if run.trusted else {}
+
+    def held_out_scores(context: Context, trajectories: Sequence[Trajectory]) -> Sequence[float]:
+        if context.id in learned_from:
+            return [math.nan] * len(trajectories)
+        return score(model.featurizer(context, trajectories)).tolist()
+
+    verdict = run.task.judge_reward(held_out_scores)
     if not verdict or (verdict.verdict == "unchecked" and separation and separation.is_measured):
         contests = (Contest(**evidence[k]) if k in evidence else None for k in ("training", "beam"))
         scores = (score(buffer.features()) for buffer in run.train if len(buffer) > 1)

@@ -17,6 +17,9 @@ from rewardlearn.progress import track
 MAX_CANDIDATES = 2048
 """The most successes of one context that the reward chooses among, which bounds time and memory."""
 
+TRUSTED = "trusted"
+"""The origin of a success that the strict verifier has judged."""
+
 Score = Callable[[Rows], Tensor]
 
 
@@ -51,6 +54,11 @@ class Buffer:
 
     def __contains__(self, trajectory: Trajectory) -> bool:
         return trajectory in self.trajectories
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the strict verifier chose the successes. No sample may join such a buffer."""
+        return self.origins[:1] == [TRUSTED]
 
     def add(self, trajectory: Trajectory, origin: str) -> None:
         """Add a success. A full buffer keeps the shortest, and of equally long ones the oldest."""
@@ -182,8 +190,12 @@ class Buffers:
 
     def copy(self) -> "Buffers":
         """Make buffers that can grow without changing these."""
+        return self.with_buffers([buffer.subset(range(len(buffer))) for buffer in self])
+
+    def with_buffers(self, buffers: Iterable[Buffer]) -> "Buffers":
+        """Make a split that has these settings, and holds ``buffers`` in place of these."""
         twin = copy.copy(self)
-        twin._buffers = [buffer.subset(range(len(buffer))) for buffer in self]
+        twin._buffers = list(buffers)
         twin._by_id = {buffer.context.id: buffer for buffer in twin._buffers}
         return twin
 
@@ -195,6 +207,8 @@ class Buffers:
         """Add sampled successes to their buffers."""
         for discovery in discoveries:
             buffer = self._by_id[discovery.context_id]
+            if buffer.is_trusted:
+                continue
             if self.score and discovery.trajectory not in buffer:
                 buffer.hold(buffer.best_with([discovery.trajectory], self.score), "sample")
             else:

@@ -45,7 +45,8 @@ class Arm:
         """Return one run's metrics and the time that it took."""
         results = self.runs[seed].results
         assert results
-        return results.figures() | {"seconds": results.seconds}
+        calls = {"strict calls": results.trusted.calls} if results.trusted else {}
+        return results.figures() | calls | {"seconds": results.seconds}
 
     def estimates(self) -> dict[str, Estimate]:
         """Estimate each figure that all of the runs have."""
@@ -74,14 +75,18 @@ class Pair:
         pairs = ((self.arm.figures(seed), self.baseline.figures(seed)) for seed in self.seeds)
         return _estimates([{k: a[k] - b[k] for k in a if k in b} for a, b in pairs])
 
-    def disagreements(self) -> list[tuple[PredictionText, PredictionText]]:
-        """List the test contexts of the first common seed where the two predicted differently."""
-        ours, theirs = (each.runs[self.seeds[0]].details for each in (self.arm, self.baseline))
+    def predictions(self, seed: int) -> list[tuple[PredictionText, PredictionText]]:
+        """Pair the two arms' predictions for each test context of one seed."""
+        ours, theirs = (each.runs[seed].details for each in (self.arm, self.baseline))
         if not ours or not theirs:
             return []
         by_context = {(each.id, each.context): each for each in theirs.predictions}
         pairs = ((each, by_context.get((each.id, each.context))) for each in ours.predictions)
-        return [(one, other) for one, other in pairs if other and one.text != other.text]
+        return [(one, other) for one, other in pairs if other]
+
+    def disagreements(self) -> list[tuple[PredictionText, PredictionText]]:
+        """List the test contexts of the first common seed where the two predicted differently."""
+        return [(a, b) for a, b in self.predictions(self.seeds[0]) if a.text != b.text]
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,8 @@ def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
         repeats = []
         for run in sorted(group, key=lambda run: run.settings.get("method.name") != BASELINE):
             assert run.results
-            seeds = arms.setdefault(_label(run, group, "method.name", None), {})
+            mark = " (trusted labels)" if run.results.trusted else ""
+            seeds = arms.setdefault(_label(run, group, "method.name", None) + mark, {})
             if seeds.setdefault(run.results.seed, run) is not run:
                 repeats.append(run)
         comparisons.append(Comparison(title, [Arm(*each) for each in arms.items()], repeats))

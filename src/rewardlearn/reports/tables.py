@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rewardlearn.progress import printable
-from rewardlearn.reports.comparison import Comparison, Estimate
+from rewardlearn.reports.comparison import Comparison, Estimate, Pair
+from rewardlearn.reports.items import VERDICTS, compare_items
 from rewardlearn.reports.loading import StoredRun
 from rewardlearn.storage.findings import Ablation, Probes
 
 _COLUMNS = (
     *("test accuracy", "test gold_match", "test log_likelihood"),
-    *("val accuracy", "val log_likelihood", "gold_at_1", "seconds"),
+    *("val accuracy", "val log_likelihood", "gold_at_1", "strict calls", "seconds"),
 )
 
 
@@ -41,10 +42,35 @@ def comparison_tables(comparison: Comparison) -> list[TextTable]:
     if pairs := comparison.pairs():
         rows = [(f"{p.arm.label} - {p.baseline.label}", len(p.seeds), p.estimates()) for p in pairs]
         tables.append(_table("Differences, paired by seed", "methods", rows, sign="+"))
+        if (by_item := _item_table(pairs)).rows:
+            tables.append(by_item)
     if probed := [(arm.label, *found) for arm in comparison.arms if (found := arm.probed())[0]]:
         names = dict.fromkeys(name for *_, estimates in probed for name in estimates)
         tables.append(_table("Probes", "method", probed, sign="", names=list(names)))
     return tables
+
+
+def _item_table(pairs: Sequence[Pair]) -> TextTable:
+    rows = [
+        [
+            f"{pair.arm.label} - {pair.baseline.label}",
+            metric,
+            *(f"{count:,}" for count in (test.items, test.better, test.worse)),
+            _with_margin(test.difference, sign="+"),
+            f"{test.p_value:.2g}",
+        ]
+        for pair in pairs
+        for metric in VERDICTS
+        if (test := compare_items(pair, metric))
+    ]
+    title = "Differences, paired by item: what other test items would give with these same runs"
+    header = ["methods", "metric", "items", "better", "worse", "difference", "sign test p"]
+    return TextTable(title, header, rows)
+
+
+def _with_margin(estimate: Estimate, sign: str) -> str:
+    margin = "" if estimate.margin is None else f" ± {estimate.margin:.3f}"
+    return f"{estimate.mean:{sign}.3f}{margin}"
 
 
 def probe_table(found: Probes) -> TextTable:
@@ -98,10 +124,9 @@ def _table(
     def cell(name: str, estimate: Estimate | None) -> str:
         if estimate is None:
             return ""
-        if name == "seconds":
+        if name in ("strict calls", "seconds"):
             return f"{estimate.mean:{sign}.0f}"
-        margin = "" if estimate.margin is None else f" ± {estimate.margin:.3f}"
-        return f"{estimate.mean:{sign}.3f}{margin}"
+        return _with_margin(estimate, sign)
 
     cells = [
         [label, str(count), *(cell(name, estimates.get(name)) for name in columns)]

@@ -11,6 +11,7 @@ from torch import Tensor
 from rewardlearn.core.buffers import Buffers
 from rewardlearn.core.evaluation import criterion
 from rewardlearn.core.exploration import Explorer
+from rewardlearn.core.preparation.trusted import TrustedLabels, gather_labels
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import SPLITS, Task
@@ -76,6 +77,19 @@ class Run:
     def explorer(self) -> Explorer:
         """Samples the policy on the task."""
         return Explorer(self.task, self.model.policy)
+
+    @property
+    def trusted(self) -> TrustedLabels | None:
+        """The strict verifier's labels, once a stage that uses them has begun."""
+        return TrustedLabels(**self.progress.trusted) if self.progress.trusted else None
+
+    def gather_trusted_labels(self) -> None:
+        """Spend the strict verifier as ``meta.trusted`` says, and save, unless that was done."""
+        count, seed = self.config.meta.trusted, self.config.seed
+        if count and not self.trusted:
+            labels = self.ranks.from_first(lambda: gather_labels(self.task, self.val, count, seed))
+            self.progress.trusted = {"sound": labels.sound, "lucky": labels.lucky}
+            self.save()
 
     @property
     def stage(self) -> str:

@@ -37,6 +37,10 @@ class Stage(ABC):
     def check_run(self, run: Run) -> None:  # noqa: B027
         """Raise `InputError` for a model or data that cannot work, before any stage runs."""
 
+    def uses_trusted_labels(self, config: Config) -> bool:
+        """Say whether the stage reads ``run.trusted``, which is then filled before it begins."""
+        return False
+
     @abstractmethod
     def __call__(self, run: Run) -> None:
         """Do the work. The run is saved afterwards, so a finished stage is never repeated.

@@ -71,7 +71,10 @@ class OptimizerConfig(Section):
 
 
 class MetaConfig(Section):
-    """The meta step: the reward is updated once in ``every`` updates of the policy."""
+    """The meta step: the reward is updated once in ``every`` updates of the policy.
+
+    With ``trusted``, the reward is judged on that many contexts, by the task's strict verifier.
+    """
 
     enabled: bool = False
     lr: PositiveAmount = 0.01
@@ -79,6 +82,8 @@ class MetaConfig(Section):
     batch_size: PositiveCount = 64
     lookahead_lr: PositiveAmount = 0.01
     loss: Literal["log_prob", "prob", "relative"] = "log_prob"
+    trusted: Count = 0
+    train_on_trusted: bool = False
 
 
 class ExplorationConfig(Section):

@@ -2,7 +2,8 @@
 
 From weakest to strongest, the layers are: the defaults of `Config`, the task's defaults, the
 method's settings, the task's defaults for that method, and the user's settings. If the method
-has a parent, the parent's two layers come before the method's own.
+has a parent, the parent's two layers come before the method's own. Under ``meta.trusted``, the
+defaults for trusted labels come just before the user's settings.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +28,10 @@ _BASE: Layer = {
     "stages": {},
 }
 
+# Labels can mend a reward that the contrastive start would drop. A trusted context often has
+# just one sound success, on which the relative loss is zero.
+_TRUSTED: Layer = {"strength": 1.0, "meta": {"loss": "log_prob"}}
+
 
 def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
     """Fill in every default that ``settings`` leave open, and check the result."""
@@ -38,7 +43,11 @@ def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
         {"task": {"name": chosen["task"]["name"]}, "method": {"name": method}},
         *_default_layers(catalog.lookup("task", task), method, release, catalog),
     ]
-    merged = reduce(overlay, [_BASE, *(normalise(each, catalog) for each in layers), user])
+    defaults = reduce(overlay, [_BASE, *(normalise(each, catalog) for each in layers)])
+    merged = overlay(defaults, user)
+    if dict(flatten(merged)).get("meta.trusted"):
+        own = normalise(catalog.lookup("task", task).trusted_defaults, catalog)
+        merged = reduce(overlay, [defaults, _TRUSTED, own, user])
     if "name" not in merged.get("policy", {}):
         raise InputError(f"task {merged['task']['name']} has no default policy: set policy=NAME")
     merged["features"] = _feature_parts(merged["features"])
@@ -81,13 +90,14 @@ def as_continued_by(stored: Config, config: Config, catalog: Catalog) -> Config:
 def overrides(config: Config, catalog: Catalog) -> list[str]:
     """List the keys at which ``config`` differs from the defaults of its task and its method."""
     settings: Layer = {"task": config.task.model_dump(), "method": config.method.name}
-    settings["defaults_of"] = config.defaults_of
+    settings |= {"defaults_of": config.defaults_of, "meta": {"trusted": config.meta.trusted}}
     if "policy" not in catalog.lookup("task", config.task.name).defaults:
         settings["policy"] = config.policy.model_dump()
     try:
         defaults = dict(flatten(resolve(settings, catalog).model_dump()))
     except InputError:  # a default part has an argument that must be given
         return []
+    defaults["meta.trusted"] = 0
     return [key for key, value in flatten(config.model_dump()) if defaults.get(key) != value]
 
 

@@ -106,10 +106,15 @@ def build_datamodule(run: Run, config: Config) -> BufferDataModule:
     """Wrap the run's buffers in a data module."""
     keeps_best = config.exploration.keep == "best" and bool(run.progress.strength)
     run.train.score = run.val.score = run.model.score if keeps_best else None
+    train, val = run.train, run.val
+    if run.trusted:
+        val = val.with_buffers(run.trusted.sound_buffers(val))
+        if config.meta.train_on_trusted:
+            train = train.with_buffers([*train, *val])
     return BufferDataModule.from_buffers(
         run.task,
-        run.train,
-        run.val,
+        train,
+        val,
         stage=run.stage,
         seed=config.seed,
         batch_size=config.batch_size,

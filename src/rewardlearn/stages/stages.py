@@ -113,11 +113,19 @@ class TrainStage(Stage):
             raise InputError(
                 "weighting=top has no meta-gradient. Use method=borl or method=frozen."
             )
+        if own.meta.enabled and own.meta.trusted and own.meta.loss == "relative":
+            raise InputError(
+                "meta.loss=relative is zero on a trusted context that has one sound success. "
+                "With meta.trusted, use log_prob or prob."
+            )
         if own.meta.enabled and not objective.differentiable:
             raise InputError(
                 f"the objective {own.objective.name} has no meta-gradient. "
                 "Use it with method=frozen."
             )
+
+    def uses_trusted_labels(self, config: Config) -> bool:
+        return self._own_config(config).meta.enabled or config.meta.train_on_trusted
 
     def check_run(self, run: Run) -> None:
         choose_estimator(run.config.estimator, run.model.policy)

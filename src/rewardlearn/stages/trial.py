@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -37,7 +38,13 @@ log = logging.getLogger(__name__)
 def _predicted(name: str) -> Metric:
     def metric(run: Run, buffers: Sequence[Buffer]) -> float:
         contexts = [buffer.context for buffer in buffers]
-        metrics = evaluate([run.model.policy], run.task, contexts, run.config.evaluation).metrics()
+        found = evaluate([run.model.policy], run.task, contexts, run.config.evaluation)
+        metrics = found.metrics()
+        if all(buffer.is_trusted for buffer in buffers):  # only a sound success counts
+            pairs = zip(found.predictions, buffers, strict=True)
+            metrics["accuracy"] = fmean(
+                each.trajectory in sound.trajectories for each, sound in pairs
+            )
         if name not in metrics:
             raise InputError(f"the task has no {name} to measure")
         return metrics[name]
@@ -156,6 +163,9 @@ class TrialStage(Stage):
         if catalog.lookup("stage", config.stages[last].name) is type(self):
             raise InputError(f"method.stages ends in {last}, which trains no policy; add train")
 
+    def uses_trusted_labels(self, config: Config) -> bool:
+        return True
+
     def check_run(self, run: Run) -> None:
         if self.metric == "accuracy" and not run.task.has_verifier:
             raise InputError("the metric accuracy needs a verifier; use log_prob")
@@ -168,7 +178,12 @@ class TrialStage(Stage):
 
 
 def _validation_buffers(run: Run) -> list[Buffer]:
-    """List the validation buffers, with an empty one for each context left out of training."""
+    """List the validation buffers, with an empty one for each context left out of training.
+
+    A run that has trusted labels is measured on those alone.
+    """
+    if run.trusted:
+        return run.trusted.sound_buffers(run.val)
     if run.config.meta_split:
         return list(run.val)
     found = {buffer.context.id: buffer for buffer in run.val}

@@ -84,6 +84,7 @@ class PredictionText(Record):
     context: str
     text: str | None
     correct: bool | None
+    matches_gold: bool | None = None
 
 
 class Details(StoredRecord):

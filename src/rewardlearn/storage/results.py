@@ -17,6 +17,13 @@ class RewardResults(Record):
     is_noise: bool = False
 
 
+class TrustedResults(Record):
+    """How many ``contexts`` had trusted labels, and the ``calls`` that those took."""
+
+    contexts: int
+    calls: int
+
+
 class Results(StoredRecord):
     """The keys of ``results.json`` that commands and reports rely on."""
 
@@ -32,6 +39,7 @@ class Results(StoredRecord):
     val: dict[str, float]
     test: dict[str, float]
     reward: RewardResults
+    trusted: TrustedResults | None = None
     stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")

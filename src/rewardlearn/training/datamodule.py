@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from numbers import Integral
 from typing import Any, Self, get_args
@@ -17,6 +17,7 @@ from rewardlearn.core.features import FeatureSet, Featurizer
 from rewardlearn.core.policy import Policy
 from rewardlearn.core.preparation.filling import Filler, Start, nothing_to_learn
 from rewardlearn.core.preparation.splits import check_context_type, make_buffers
+from rewardlearn.core.preparation.trusted import gather_labels
 from rewardlearn.core.ranks import Ranks
 from rewardlearn.core.seeding import derive_seed
 from rewardlearn.core.task import Context, Task
@@ -40,6 +41,8 @@ class BufferDataModule(LightningDataModule):
         eval_batch_size: The contexts that a rank validates, tests or predicts at once.
         meta_split: The share of ``train`` to hold out for the meta step. With zero, the meta step
             uses ``val``.
+        trusted: If this is above zero, the task's ``verify_strictly`` labels the successes of so
+            many held-out contexts, and the meta step uses only their sound ones.
         capacity: The most successes in a buffer.
         start: Where the first successes come from: the task's ``search`` (or the policy's samples
             if it has none), a random ``sample``, or ``gold``.
@@ -69,6 +72,7 @@ class BufferDataModule(LightningDataModule):
         meta_batch_size: int = 64,
         eval_batch_size: int = 256,
         meta_split: float = 0.0,
+        trusted: int = 0,
         capacity: int = 32,
         start: Start = "search",
         start_samples: int = 64,
@@ -86,6 +90,7 @@ class BufferDataModule(LightningDataModule):
         if start not in get_args(Start):
             raise unknown("start", start, get_args(Start))
         check_range("meta_split", meta_split, 0, 1)
+        self.trusted = _check_count("trusted", trusted) if trusted else 0
         self.task, self.featurizer = task, Featurizer(features, task)
         self.batch_size, self.accumulate_grad_batches = batch_size, accumulate_grad_batches
         self.meta_batch_size, self.eval_batch_size = meta_batch_size, eval_batch_size
@@ -95,7 +100,7 @@ class BufferDataModule(LightningDataModule):
         counts = {name: _check_count(name, getattr(self, name)) for name in _COUNTS}
         self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0) if seed is None else seed)
         others = {"meta_split": float(meta_split), "start": start, "grow": grow, "seed": self.seed}
-        self.save_hyperparameters(counts | others)
+        self.save_hyperparameters(counts | others | {"trusted": self.trusted})
         self._stage = "train"
         self._buffers: tuple[Buffers, Buffers] | None = None
 
@@ -164,6 +169,9 @@ class BufferDataModule(LightningDataModule):
             if not any(buffers):
                 raise nothing_to_learn(split, buffers, "start_samples")
         filler.fit_features(train)
+        if self.trusted:
+            gather = partial(gather_labels, self.task, val, self.trusted, self.seed)
+            val = val.with_buffers(self.ranks.from_first(gather).sound_buffers(val))
         self._use(train, val)
 
     def explore(self, policy: Policy[Any], buffers: Sequence[Buffer], step: int) -> list[Discovery]:
@@ -189,7 +197,8 @@ class BufferDataModule(LightningDataModule):
     def meta_batch(self, number: int) -> tuple[Sequence[Buffer], Sequence[Buffer]]:
         """Return this rank's validation buffers for a meta step, and those to explore first."""
         shard, order = self.ranks.shard, self._val_order
-        return shard(order[number]), shard(order.upcoming(number, self.explore_every))
+        upcoming = order.upcoming(number, self.explore_every)
+        return shard(order[number]), shard([each for each in upcoming if not each.is_trusted])
 
     def train_dataloader(self) -> EndlessLoader[Step]:
         """Give the batches from ``trainer.global_step`` on, which makes resuming exact."""
@@ -241,7 +250,8 @@ class BufferDataModule(LightningDataModule):
         for buffer in chain(train, val):
             for actions, origin in zip(*stored.get(buffer.context.id, ((), ())), strict=True):
                 buffer.add(self.task.restore(actions), origin)
-        self._use(train, val)
+        trusted = [buffer for buffer in val if buffer.is_trusted]
+        self._use(train, val.with_buffers(trusted) if trusted else val)
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:

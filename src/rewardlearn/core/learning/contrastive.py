@@ -42,6 +42,14 @@ class Contrasts:
     groups: Groups
     log_prior: Tensor | None = None
 
+    @classmethod
+    def of(cls, contexts: Sequence[tuple[Rows, Rows]]) -> "Contrasts":
+        """Join the features of each context's successes and of its failures."""
+        rows = [np.concatenate(both) for both in contexts]
+        success = [np.repeat([True, False], list(map(len, both))) for both in contexts]
+        features, verdicts = (torch.from_numpy(np.concatenate(each)) for each in (rows, success))
+        return cls(features, verdicts, Groups.from_sizes(list(map(len, rows))))
+
 
 def contrastive_loss(score: Tensor, success: Tensor, groups: Groups) -> Tensor:
     """Average ``logsumexp(s over all) - logsumexp(s over successes)`` over the contexts.
@@ -62,15 +70,13 @@ def gather_contrasts(
 ) -> Contrasts:
     """Set up to ``count`` failures beside each of ``buffers``, none of which may be empty."""
 
-    def rows_of(buffer: Buffer) -> Rows:
+    def rows_of(buffer: Buffer) -> tuple[Rows, Rows]:
         task, context = explorer.task, buffer.context
         failures = find_failures(task, context, buffer.trajectories, count, seed, explorer.draw)
-        return np.concatenate([buffer.features(), featurizer(context, failures)])
+        return buffer.features(), featurizer(context, failures)
 
     rows = ranks.map(lambda own: list(map(rows_of, track(own, "failures", len(own)))), buffers)
-    success = [np.arange(len(each)) < len(b) for b, each in zip(buffers, rows, strict=True)]
-    features, verdicts = (torch.from_numpy(np.concatenate(each)) for each in (rows, success))
-    return Contrasts(features, verdicts, Groups.from_sizes(list(map(len, rows))))
+    return Contrasts.of(rows)
 
 
 class ContrastiveFit:

@@ -37,6 +37,7 @@ class Task(
         defaults: Settings that apply to every method on this task, such as its ``policy`` and
             ``features``.
         method_defaults: Further settings for single methods, keyed by the method's name.
+        trusted_defaults: Further settings for runs that set ``meta.trusted``.
         has_verifier: Whether `verify` can judge a trajectory that it has never seen. Set it to
             False if the only known successes are those that `search` returns. The policy is
             then never sampled, and is measured by the likelihood that it gives those successes.
@@ -56,6 +57,7 @@ class Task(
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     method_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    trusted_defaults: ClassVar[Mapping[str, Any]] = {}
     has_verifier: bool = True
 
     @abstractmethod
@@ -103,5 +105,17 @@ class Task(
         return True
 
     def gold(self, context: ContextT) -> Trajectory | None:
-        """Return the intended trajectory, if it is known. Only metrics and the oracle read it."""
+        """Return the intended trajectory, if it is known.
+
+        Only metrics, the oracle and runs with ``meta.trusted`` read it.
+        """
         return None
+
+    def verify_strictly(self, context: ContextT, trajectory: Trajectory) -> bool | None:
+        """Say whether a success is sound and not lucky, or return None if that is not known.
+
+        This may be slow, or look up a person's label. It is called only under ``meta.trusted``,
+        once for each buffered success of that many contexts. By default only `gold` is sound.
+        """
+        gold = self.gold(context)
+        return None if gold is None else trajectory == gold

@@ -13,7 +13,11 @@ from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
 
 Scorer = Callable[[Any, Sequence[Trajectory]], Sequence[float]]
-"""Gives a trained reward's score for each of some trajectories of a context."""
+"""Gives a trained reward's score for each of some trajectories of a context.
+
+The scores are NaN for a context whose trusted labels the reward has learned from, as those
+labels cannot also judge it.
+"""
 
 
 @dataclass(frozen=True)

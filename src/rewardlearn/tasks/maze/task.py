@@ -63,6 +63,7 @@ class MazeTask(Task[Instruction]):
         "borl": {"objective": "mml", "stages": {"search": {"steps": 100, "metric": "prob"}}},
         "mapox": {"exploration": {"grow": True, "capacity": 32}},
     }
+    trusted_defaults: ClassVar[Mapping[str, Any]] = {"meta": {"lr": 0.03, "every": 1}}
 
     def __init__(
         self,

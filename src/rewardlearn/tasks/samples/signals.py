@@ -60,6 +60,8 @@ class Signals:
         self._without_running = self.settings.model_copy(update={"execute": None})
         self._listed = Examiner(self._without_running).weights
         self._weights = self.audit.weights if self.audit else None
+        labels = self.audit.labelled if self.audit else ()
+        self._sound = {(each.prompt_id, each.completion_key): not each.lucky for each in labels}
 
     def compute(self, spool: Spool, *, is_new: bool) -> dict[str, Features]:
         """Give the features of all accepted samples, by the id of their prompt."""
@@ -95,6 +97,10 @@ class Signals:
         """Give the weights by which an audit scores the samples that were computed first."""
         weight = self._weights.weight if self._weights else {}
         return {feature_name(name): value for name, value in weight.items()}
+
+    def is_sound(self, prompt_id: str, completion: str) -> bool | None:
+        """Say whether the audit's labels call a completion sound, or return None if it has none."""
+        return self._sound.get((prompt_id, text_key(completion)))
 
     def judge(self, scores_of: Callable[[str], Mapping[str, float]]) -> RewardVerdict:
         """Check a reward on the audit's labels, given its score for each success of a prompt."""

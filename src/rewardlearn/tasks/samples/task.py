@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -174,6 +175,10 @@ class SamplesTask(Task[Prompt]):
             return completion in group.successes
         return self.has_verifier and self._judge(context.id, completion)
 
+    def verify_strictly(self, context: Prompt, trajectory: Trajectory) -> bool | None:
+        """Look up the label that the audit was given for this completion, if it has one."""
+        return self._signals.is_sound(context.id, trajectory[0])
+
     def has_answer(self, context: Prompt) -> bool:
         is_new = context.id.startswith(NEW_PREFIX)
         return not is_new or (self.has_verifier and self._can_judge(self._groups[context.id]))
@@ -204,7 +209,7 @@ class SamplesTask(Task[Prompt]):
         def scores_of(prompt_id: str) -> dict[str, float]:
             texts = list(self._groups[prompt_id].successes) if prompt_id in prompts else []
             scores = score(prompts[prompt_id], [(text,) for text in texts]) if texts else []
-            return dict(zip(texts, scores, strict=True))
+            return {t: s for t, s in zip(texts, scores, strict=True) if not math.isnan(s)}
 
         return self._signals.judge(scores_of)
 

@@ -1,0 +1,56 @@
+"""The stage that fits the reward directly to trusted labels."""
+
+import logging
+
+from rewardlearn.core.learning.contrastive import EPS, Contrasts, fit_contrastive
+from rewardlearn.core.weighting import find_weighting
+from rewardlearn.errors import InputError, check_range
+from rewardlearn.runs.run import Run
+from rewardlearn.runs.stage import Stage
+from rewardlearn.settings.catalog import Catalog
+from rewardlearn.settings.config import Config
+from rewardlearn.settings.recipes import reward_optimizer_of
+
+log = logging.getLogger(__name__)
+
+
+class DirectFitStage(Stage):
+    """Fit the reward to rank the sound successes of the trusted contexts above the lucky ones.
+
+    The loss is that of the contrastive start, with the lucky successes in place of failures.
+
+    Args:
+        steps: The number of full-batch steps.
+        lr: Their learning rate.
+    """
+
+    def __init__(self, steps: int = 100, lr: float = 0.03) -> None:
+        check_range("steps", steps, 0)
+        check_range("lr", lr, 0)
+        self.steps, self.lr = steps, lr
+
+    def check(self, config: Config, catalog: Catalog) -> None:
+        weighting = find_weighting(config.weighting)
+        if weighting.is_linear or not weighting.uses_reward:
+            raise InputError(f"the direct fit does not go with weighting={config.weighting}")
+
+    def uses_trusted_labels(self, config: Config) -> bool:
+        return True
+
+    def __call__(self, run: Run) -> None:
+        labels, reward = run.trusted, run.model.reward
+        if not (labels and reward):
+            log.warning("meta.trusted is zero, so the direct fit has no labels and does nothing")
+            return
+        pairs = [
+            (sound.features(), labels.lucky_buffer(sound.context, run.val.featurizer).features())
+            for sound in labels.sound_buffers(run.val)
+            if labels.lucky[sound.context.id]
+        ]
+        if not pairs:
+            raise InputError(
+                "the direct fit compares the successes of one context, and no trusted context has "
+                "both a sound and a lucky one. Raise meta.trusted, or use method=frozen."
+            )
+        optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr, self.steps, EPS)
+        fit_contrastive(reward, Contrasts.of(pairs), self.steps, optimizer)
