@@ -184,8 +184,8 @@ def _trusted(study: Study) -> str:
     [default] = _arms(study, {"": plan.trusted_default()}).values()
     return (
         f"{_markdown(['Trusted contexts', 'Calls', *methods], rows)}\n"
-        f"On the default maze, `train {plan.trusted_default()[0].overrides}` has a test accuracy of "
-        f"{_mean(default, ACCURACY)} over {len(default)} seeds.\n"
+        f"On the default maze, `train {plan.trusted_default()[0].overrides}` has a test accuracy "
+        f"of {_mean(default, ACCURACY)} over {len(default)} seeds.\n"
     )
 
 
