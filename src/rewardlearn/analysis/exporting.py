@@ -14,7 +14,7 @@ from rewardlearn.analysis.influence import Appraiser
 from rewardlearn.core.buffers import Buffer, known_buffers
 from rewardlearn.core.task import SPLITS, Context, Trajectory
 from rewardlearn.errors import InputError, unknown
-from rewardlearn.files.atomic import atomic_writer, check_spares
+from rewardlearn.files.atomic import atomic_writer, output_file
 from rewardlearn.progress import progress_bar
 from rewardlearn.runs.restoring import reopen_run
 from rewardlearn.runs.run import Run
@@ -82,8 +82,10 @@ def export(
     if split not in (*SPLITS, "all"):
         raise unknown("split", split, [*SPLITS, "all"])
     check_filters(top, keep)
-    run, path = reopen_run(run_dir, data_path, objects, imports=imports), Path(out).expanduser()
-    check_spares(path, [data, run.config.data_path, run.config.buffers, *run.folder.files()])
+    run = reopen_run(run_dir, data_path, objects, imports=imports)
+    inputs = [data, run_dir if Path(run_dir).is_file() else None, *run.folder.files()]
+    inputs += [run.config.data_path, run.config.buffers]
+    output_file(out, [*inputs, *run.task.input_files()])
     if not run.model.reward and (top or keep):
         raise InputError(f"a filter needs a reward, and method {run.config.method.name} has none")
     buffers = [buffer for buffer in _buffers(run, split, data) if buffer]
@@ -95,7 +97,7 @@ def export(
     kept = [_Kept(*each) for each in zip(buffers, scores, chosen, strict=True) if len(each[2])]
     successes = _with_figures(run, kept, scores_only)
     lines = _lines(run, successes, with_repeats=not (top or keep))
-    with atomic_writer(path) as file:
+    with atomic_writer(output_file(out, run.task.input_files())) as file:  # data may name more
         file.writelines(lines)
     repeats = len(lines) - sum(map(len, chosen))
     return Exported(len(lines), sum(map(len, buffers)) + repeats)

@@ -2,14 +2,18 @@
 
 import argparse
 import dataclasses
+import io
+import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import rewardlearn
-from rewardlearn.cli.options import add_no_imports
+from rewardlearn.cli.options import add_no_imports, add_table_options, table_options
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
+from rewardlearn.files.text import decode
+from rewardlearn.inference.readings import describe_reading
 from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.progress import printable
 
@@ -35,22 +39,28 @@ def main(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--top", type=int, default=1, metavar="K", help="give up to K answers")
     parser.add_argument(
-        "--decimal",
-        choices=["point", "comma"],
-        help="the decimal mark, if the table leaves it unclear",
-    )
-    parser.add_argument(
-        "--dates", choices=["dmy", "mdy"], help="whether 01/02/2024 has the day or the month first"
+        "--show-table",
+        action="store_true",
+        help="print how the table was understood, before the answer to any QUESTION",
     )
     parser.add_argument(
         "--json", action="store_true", help="print one line of JSON for each question"
     )
     add_no_imports(parser)
+    add_table_options(parser)
     options = parser.parse_intermixed_args(arguments)
 
     with making_long_lived_objects():
         run = rewardlearn.load_run(options.run, imports=options.imports)
-        table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
+        table = run.open_table(options.table, **table_options(options))
+    if options.show_table:
+        if table.reading is None:
+            raise InputError(f"task {run.config.task.name} does not say how it reads a table")
+        as_record = {"table": dataclasses.asdict(table.reading)}
+        print(json_line(as_record) if options.json else describe_reading(table.reading))
+        if options.question is None:
+            return
+        print(end="" if options.json else "\n")
     show = _as_json if options.json else _as_text
     if options.question is not None:
         print(show(table.ask(options.question, options.top)))
@@ -58,20 +68,46 @@ def main(arguments: Sequence[str]) -> None:
     if sys.stdin.isatty():
         print("Type a question on each line; Ctrl-D ends.", file=sys.stderr)
     faults = []
-    for number, line in enumerate(sys.stdin, start=1):
+    for number, line in enumerate(_standard_input(), start=1):
         if question := line.strip().lstrip("\ufeff"):
             try:
+                question = _decoded(question, options.encoding)
                 replies = table.ask(question, options.top)
             except InputError as error:  # the questions after it still get their answers
                 faults.append(f"standard input, line {number}: {error}")
                 print(
-                    json_line({"error": str(error)}) if options.json else f"{error}\n", flush=True
+                    json_line({"error": str(error)})
+                    if options.json
+                    else f"{printable(str(error))}\n",
+                    flush=True,
                 )
                 continue
             asked = "" if options.json or sys.stdin.isatty() else f"{printable(question)}\n"
             print(asked + show(replies), end="\n" if options.json else "\n\n", flush=True)
     if faults:
         raise InputError(faults[0])
+
+
+def _standard_input() -> Iterable[str]:
+    """Read piped text in the form of Unicode that its first bytes show, a line at a time."""
+    stdin = sys.stdin
+    if isinstance(stdin, io.TextIOWrapper) and not stdin.isatty():
+        raw = stdin.buffer if hasattr(stdin.buffer, "peek") else io.BufferedReader(stdin.buffer)
+        encoding = json.detect_encoding(raw.peek(4)[:4])
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+        try:
+            yield from io.TextIOWrapper(raw, encoding, errors)
+        except UnicodeError as error:
+            raise InputError(f"standard input is damaged, or is not text in {encoding}") from error
+    else:
+        yield from stdin
+
+
+def _decoded(line: str, encoding: str | None) -> str:
+    """Read a line that is not UTF-8, and so has kept its bytes, as a table would be read."""
+    if line.isprintable():
+        return line
+    return decode(line.encode(errors="surrogateescape"), "the question", encoding)
 
 
 def _as_json(replies: Sequence["Reply"]) -> str:
@@ -88,7 +124,7 @@ def _as_json(replies: Sequence["Reply"]) -> str:
 def _as_text(replies: Sequence["Reply"]) -> str:
     blocks = []
     for reply in replies:
-        items = [f"{item:.12g}" if isinstance(item, float) else item for item in reply.answer]
+        items = [f"{item:.15g}" if isinstance(item, float) else item for item in reply.answer]
         answer = " | ".join(items[:MAX_ITEMS_SHOWN]) or "(nothing)"
         if len(items) > MAX_ITEMS_SHOWN:
             answer += f" | and {len(items) - MAX_ITEMS_SHOWN:,} more; --json lists them all"

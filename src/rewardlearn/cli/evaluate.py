@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rewardlearn
-from rewardlearn.cli.options import add_no_imports
+from rewardlearn.cli.options import add_no_imports, add_table_options, table_options
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import check_spares
+from rewardlearn.files.atomic import output_file
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -25,18 +25,26 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--out", metavar="FILE", help="write predictions in the official format")
     parser.add_argument("--json", action="store_true", help="print the score as JSON")
     add_no_imports(parser)
+    add_table_options(parser)
     options = parser.parse_args(arguments)
 
     from rewardlearn.cli.scores import print_score
+    from rewardlearn.core.task.conventions import Conventions
 
     runs = [
         rewardlearn.load_run(run, data_path=options.data_path, imports=options.imports)
         for run in options.runs
     ]
+    if given := table_options(options):
+        for run in runs:
+            run.task.read_tables_with(Conventions(**given))
     if options.out:
         inputs = [options.questions, *(run.config.data_path for run in runs)]
         inputs += [file for run in runs for file in run.folder.files()]
-        check_spares(Path(options.out), inputs)
+        inputs += [path for path in options.runs if Path(path).is_file()]
+        inputs += [run.config.buffers for run in runs]
+        inputs += [file for run in runs for file in run.task.input_files()]
+        output_file(options.out, inputs)
         if not (options.questions or runs[0].task.has_verifier):
             raise InputError(
                 "this task has no verifier, so evaluating a split makes no predictions to write. "

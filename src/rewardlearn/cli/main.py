@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import metadata
 
-from rewardlearn.cli.output import set_up_output
+from rewardlearn.cli.output import set_up_output, without_controls
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 
 COMMANDS = {
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         importlib.import_module(f"rewardlearn.cli.{command}").main(rest)
         sys.stdout.flush()
     except RewardLearnError as error:
-        print(f"rewardlearn: error: {error}", file=sys.stderr)
+        print(f"rewardlearn: error: {without_controls(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)

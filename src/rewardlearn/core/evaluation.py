@@ -19,7 +19,7 @@ from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task, Trajectory
 from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.atomic import output_file, write_atomically
 from rewardlearn.progress import progress_bar
 
 METRIC_NAMES = ("accuracy", "gold_match", "log_likelihood")
@@ -120,9 +120,10 @@ class Evaluation:
         return {name: total / count for name, (total, count) in self.sums().items() if count}
 
     def write(self, path: str | Path) -> None:
-        """Write the predictions in the task's official format."""
+        """Write the predictions in the task's official format, but never over one of its inputs."""
+        target = output_file(path, self.task.input_files())
         lines = [self.task.format_prediction(p.context, p.trajectory) for p in self.predictions]
-        write_atomically(Path(path), "".join(f"{line}\n" for line in lines))
+        write_atomically(target, "".join(f"{line}\n" for line in lines))
 
 
 def predict(

@@ -47,8 +47,28 @@ def folder_writer(path: Path) -> Iterator[Path]:
 def check_spares(out: Path, inputs: Iterable[str | Path | None]) -> None:
     """Raise `InputError` if writing ``out`` would overwrite an input, or a file inside one."""
     for path in filter(None, inputs):
-        if out.exists() and out.resolve().is_relative_to(Path(path).resolve()):
+        source = Path(path).expanduser()
+        if not (out.exists() and source.exists()):
+            continue
+        if out.samefile(source):
+            raise InputError(f"--out {out} would overwrite {path}, which is an input")
+        if out.resolve().is_relative_to(source.resolve()):
             raise InputError(f"--out {out} would overwrite part of the input {path}")
+
+
+def output_file(out: str | Path, inputs: Iterable[str | Path | None]) -> Path:
+    """Return the file to write for a user's ``out``: a link is followed, and so stays a link.
+
+    Raise `InputError` if that file is an input, or something such as a device or a pipe.
+    """
+    path = Path(out).expanduser()
+    check_spares(path, inputs)
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"cannot write {out}: it is not a plain file")
+    target = Path(os.path.realpath(path)) if path.is_symlink() else path
+    if target.is_symlink():
+        raise InputError(f"cannot write {out}: its links form a loop")
+    return target
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,9 @@ T = TypeVar("T")
 Record = dict[str, Any]
 
 MAX_LINE_CHARACTERS = 2**26
+
+# JSON lets these stand unescaped, but they steer a terminal, end a line or cannot be encoded.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def read_jsonl(file: DataFile | Path, parse: Callable[[Record], T]) -> list[T]:
@@ -72,7 +76,8 @@ def json_line(record: Record) -> str:
         is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
         return int(value) if is_whole else value
 
-    return json.dumps(tidy(record), ensure_ascii=False).encode(errors="backslashreplace").decode()
+    text = json.dumps(tidy(record), ensure_ascii=False)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _records(

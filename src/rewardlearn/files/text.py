@@ -1,5 +1,6 @@
 """Read a text file in any of the encodings that people commonly save it in."""
 
+import codecs
 import json
 from pathlib import Path
 
@@ -34,17 +35,31 @@ def read_text(file: DataFile | Path) -> str:
     return decode(read_bytes(file), str(file))
 
 
-def decode(content: bytes, label: str) -> str:
-    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252. An error calls the content ``label``."""
+def check_encoding(name: str) -> None:
+    """Raise `InputError` unless Python knows ``name`` as an encoding of text."""
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError) as error:
+        raise InputError(f"unknown encoding {name!r}; give a name such as cp1251") from error
+
+
+def decode(content: bytes, label: str, encoding: str | None = None) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, or else ``encoding``, which is Windows-1252 unless given.
+
+    An error calls the content ``label``.
+    """
     from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no text
 
     if not content:
         return ""
     # As user_encodings these come after a byte-order mark, which alone tells UTF-16's byte order.
     encodings = [json.detect_encoding(content), "windows-1252"]
+    if encoding:  # some, such as ISO-2022-JP, use only ASCII's bytes
+        encodings = [*encodings[: not content.isascii()], codecs.lookup(encoding).name]
     decoded = UnicodeDammit(content, user_encodings=encodings)
     text, marked = decoded.unicode_markup or "", decoded.detector.sniffed_encoding
     is_guess = decoded.original_encoding not in ([marked] if marked else encodings)
     if is_guess or "\0" in text or (text and decoded.contains_replacement_characters):
-        raise InputError(f"{label} is damaged, or is not text in UTF-8, UTF-16 or Windows-1252")
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise InputError(f"{label} is damaged, or is not text in {tried}")
     return text.replace("\ufeff", "").removesuffix("\x1a")

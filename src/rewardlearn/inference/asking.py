@@ -7,6 +7,7 @@ from typing import Any
 from rewardlearn.core.policy import Policy
 from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task
+from rewardlearn.core.task.conventions import Poser, TableReading
 from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import check_range
 
@@ -67,6 +68,11 @@ class OpenedTable:
     vocabulary: Collection[str]
     reranker: Reranker | None = None
 
+    @property
+    def reading(self) -> TableReading | None:
+        """How the table was understood: its header, its columns' types and the lines left out."""
+        return self.pose.reading if isinstance(self.pose, Poser) else None
+
     def ask(self, question: str, top: int = 1) -> list[Reply]:
         """Return up to ``top`` different answers, likeliest first, or none if no program fits."""
         check_range("top", top, 1, MAX_TOP)
@@ -75,6 +81,9 @@ class OpenedTable:
         beams = beams_of(self.policy, [context], self.beam if top == 1 else max(self.beam, 3 * top))
         ranked = [self.reranker(context, beams[0])] if self.reranker else beams
         unknown = [w for w in self.task.unlinked_words(context) if w not in self.vocabulary]
+        tallies = vote(self.task, context, ranked)
+        for tally in tallies[:1]:
+            self.task.check_program(context, tally.trajectory)
         return [
             Reply(
                 list(tally.answer),
@@ -83,5 +92,5 @@ class OpenedTable:
                 min(tally.probability, 1.0),
                 unknown,
             )
-            for tally in vote(self.task, context, ranked)[:top]
+            for tally in tallies[:top]
         ]

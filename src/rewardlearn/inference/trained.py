@@ -8,7 +8,7 @@ from typing import Any
 
 from rewardlearn.core.evaluation import Evaluation
 from rewardlearn.core.task import Task
-from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
+from rewardlearn.core.task.conventions import ColumnType, Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
 from rewardlearn.files.text import read_text
 from rewardlearn.inference.asking import OpenedTable
@@ -78,14 +78,24 @@ class TrainedRun:
         return Ensemble([self]).evaluate_questions(path)
 
     def open_table(
-        self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
+        self,
+        path: str | Path,
+        *,
+        decimal: Decimal | None = None,
+        dates: DateOrder | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        column_types: Mapping[str, ColumnType] | None = None,
     ) -> OpenedTable:
         """Read a CSV, TSV or xlsx table, so that you can ``ask`` questions about it.
 
         ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024`` if the table's
-        other cells do not settle that.
+        other cells do not settle that. ``encoding`` names that of a file which is not in Unicode.
+        ``header_row`` is the header's line, or 0 for none. ``column_types`` makes columns ``text``,
+        ``number`` or ``date``, by their headers.
         """
-        pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
+        conventions = Conventions(decimal, dates, encoding, header_row, column_types or {})
+        pose = self.task.open_table(Path(path).expanduser(), conventions)
         model, beam = self.model, self.config.evaluation.beam
         words, reranker = frozenset(model.vocabulary), reranker_of(model, self.task, self.rerank)
         return OpenedTable(self.task, model.policy, pose, beam, words, reranker)

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.atomic import output_file, write_atomically
 from rewardlearn.progress import printable, track
 from rewardlearn.reports import plots
 from rewardlearn.reports.comparison import Comparison, Pair, compare
@@ -93,7 +93,7 @@ def report(*paths: str | Path, out: str | Path | None = None) -> Report:
         runs=charted,
         alone=len(runs) == 1,
     )
-    write_atomically(page, content)
+    write_atomically(output_file(page, ()), content)
     blocks = [str(table) for section in sections for table in section.tables]
     return Report("\n\n".join([*blocks, *["\n".join(map(printable, notes))] * bool(notes)]), page)
 

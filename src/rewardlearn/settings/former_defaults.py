@@ -52,6 +52,7 @@ FORMER_DEFAULTS: list[FormerDefault] = [
     FormerDefault(
         "0.1.0", {"train_on_zero": True, "uncued_failures": True}, part=("task", "tables")
     ),
+    FormerDefault("0.1.0", {"former_reading": True}, part=("task", "tables")),
     FormerDefault("0.1.0", {"content_only": True, "signals": False}, part=("task", "samples")),
     FormerDefault("0.1.0", {"gradient_checkpointing": False}, part=("policy", "hf")),
 ]

@@ -11,7 +11,8 @@ from rewardlearn import Expression, InputError
 from rewardlearn.tasks.tables.language.notation import format_program
 from rewardlearn.tasks.tables.language.operators import OPERATORS, execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
-from rewardlearn.tasks.tables.sheets.conventions import date_readings, number_readings
+from rewardlearn.tasks.tables.sheets.cells.dates import date_readings
+from rewardlearn.tasks.tables.sheets.cells.numbers import number_readings
 from rewardlearn.tasks.tables.space import members
 from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.values import find_dates, find_numbers, first_number

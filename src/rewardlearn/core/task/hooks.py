@@ -80,6 +80,10 @@ class BenchmarkHooks(Generic[ContextT]):
         """
         raise InputError(f"{type(self).__name__} has no official scorer; use evaluate on a run")
 
+    def input_files(self) -> Iterable[Path]:
+        """List the files that the data names, such as tables, so that no output replaces one."""
+        return ()
+
     def probes(self, contexts: Sequence[ContextT], predict: Predictor) -> Iterable[Probe]:
         """Test the policy on changed or harder versions of ``contexts``, which are from test."""
         return ()
@@ -98,6 +102,15 @@ class TableHooks(Generic[ContextT]):
         That function returns None for a question that has nothing to do with the table.
         """
         raise InputError(f"{type(self).__name__} does not answer questions about tables")
+
+    def read_tables_with(self, conventions: Conventions) -> None:
+        """Overrule how the tables of the splits, and of any file of questions, are read."""
+        raise InputError(
+            f"{type(self).__name__} reads no tables of your own, so it takes no options for them"
+        )
+
+    def check_program(self, context: ContextT, trajectory: Trajectory) -> None:
+        """Raise `InputError` if a program computes with cells whose meaning is unclear."""
 
     def unlinked_words(self, context: ContextT) -> Sequence[str]:
         """List the words of a question that match nothing in its table."""

@@ -30,6 +30,32 @@ VIEWS = {
 NUMERIC_VIEWS = ("number", "year", "second", "gap", "elapsed")
 
 
+class Verbatim(str):
+    """A cell that an answer gives as it is written, though it looks like a number: ``410.10``."""
+
+    __slots__ = ()
+
+
+class Moment(str):
+    """A date and time as written in its own zone, which sorts among others by its ``instant``."""
+
+    instant: float
+
+    def __new__(cls, text: str, instant: float = 0.0) -> "Moment":
+        """Pair local time with the seconds from any fixed point."""
+        moment = super().__new__(cls, text)
+        moment.instant = instant
+        return moment
+
+    def __lt__(self, other: str) -> bool:
+        if isinstance(other, Moment):
+            return self.instant < other.instant
+        return super().__lt__(other)
+
+    def __gt__(self, other: str) -> bool:
+        return other < self if isinstance(other, Moment) else super().__gt__(other)
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column of a table: a header and the cells under it.
@@ -39,6 +65,8 @@ class Column:
         kind: The type of most of the cells.
         cells: The cells as an answer quotes them. An empty cell is None.
         views: Other ways to read the cells, such as ``number`` or ``year``. `VIEWS` lists them.
+            A ``date`` is ``yyyy-mm-dd`` with ``x`` for what is not given, and a time may follow.
+        doubt: If the column's numbers or dates cannot be compared or added up, the reason.
 
     Example:
         >>> prices = Column("Price", "number", ["$5", "$7"], views={"number": [5.0, 7.0]})
@@ -50,6 +78,7 @@ class Column:
     kind: Literal["text", "number", "date"]
     cells: Sequence[Cell]
     views: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
+    doubt: str = ""
     _indexes: dict[str, RankIndex] = field(default_factory=dict, init=False, repr=False)
 
     def view(self, name: str) -> Sequence[Cell]:

@@ -1,14 +1,16 @@
 """The base class of table tasks. Each adds its files, a grammar and a way to match answers."""
 
+import os
 import random
+import shlex
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from rewardlearn.core.task import Task, Trajectory
-from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.core.task.conventions import Conventions, Poser
 from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError
 from rewardlearn.progress import track
@@ -21,8 +23,8 @@ from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.sheets.conventions import respell_text
-from rewardlearn.tasks.tables.sheets.sheets import Sheet
-from rewardlearn.tasks.tables.sheets.tables import read_table
+from rewardlearn.tasks.tables.sheets.sheets import Sheet, file_of
+from rewardlearn.tasks.tables.sheets.tables import check_column_names, read_table, reading_of
 from rewardlearn.tasks.tables.shuffling import (
     ORDER_WORDS,
     same_in_any_order,
@@ -99,20 +101,35 @@ class TableTask(Task[Question]):
         return self._fingerprints[split]
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
-        decimal, dates = conventions.decimal, conventions.dates
-        sheet, found = read_table(
-            path, Conventions(decimal or self.conventions.decimal, dates or self.conventions.dates)
-        )
+        sheet, found = read_table(path, conventions.over(self.conventions))
+        check_column_names(conventions.column_types, [sheet.header])
         linker = self.linker(self.make_table(sheet))
 
         def pose(text: str) -> Question | None:
             check_question(text)
-            question = linker.link("asked", respell_text(text, found))
+            question = linker.link("asked", respell_text(text, found, sheet.types))
             cued = question.grammar.cues.positions(question.tokens)
             # Some program is always legal, but here none would have to do with the question.
             return question if question.entities or any(question.column_weights) or cued else None
 
-        return pose
+        return Poser(pose, reading_of(sheet, found))
+
+    def check_program(self, context: Question, trajectory: Trajectory) -> None:
+        for operator, index, _, view, _ in trajectory:
+            column = None if index is None else context.table.columns[index]
+            computes = view not in ("", "string", "words", "head", "tail")
+            if column and column.doubt and computes and not operator.endswith("_eq"):
+                kind = "date" if column.kind == "date" else "number"
+                option = shlex.quote(f"{column.name or f'#{index + 1}'}={kind}")
+                raise InputError(
+                    f"{context.table.id}: the answer would depend on column {column.name!r}, but "
+                    f"{column.doubt}. Correct the cells, or take the column as it is with "
+                    f"--column-type {option}"
+                )
+
+    def input_files(self) -> Iterable[Path]:
+        tables = {question.table for question in self._sources}
+        return [path for table in tables if os.path.isfile(path := file_of(Path(table.id))[0])]  # noqa: PTH113
 
     def unlinked_words(self, context: Question) -> Sequence[str]:
         linked = {i for words in context.column_words for i in words}

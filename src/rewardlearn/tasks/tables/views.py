@@ -1,4 +1,4 @@
-"""Make a table from raw text, reading each column in every view that most of its cells have."""
+"""Give a table's columns their views: from their types, or leniently from a benchmark's text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
+from rewardlearn.tasks.tables.sheets.cells.typed import TypedColumn
 from rewardlearn.tasks.tables.table import Cell, Column, Table
 from rewardlearn.tasks.tables.text import MONTHS, phrase, plain
 from rewardlearn.tasks.tables.values import find_dates, first_number
@@ -18,57 +19,114 @@ _PARTS = re.compile(r"\n|, | \(| / | - ")
 _VENUE_MARK = re.compile(r"^(?:(?:at|vs\.?)\s|@)\s*(?:(?:#|No\.\s)\d+\s)?")
 _CITATION = re.compile(r"\[\w{1,8}(?: \w{1,3})?\]")
 
+Kind = Literal["text", "number", "date"]
+
 
 def make_table(table_id: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    """Read a header and its data rows."""
+    """Read a benchmark's raw text leniently, in every view that most of a column's cells have."""
     texts = list(zip(*rows, strict=True)) or [()] * len(header)
-    columns = [_column(name, cells) for name, cells in zip(header, texts, strict=True)]
+    return _table(table_id, [_column(*each) for each in zip(header, texts, strict=True)])
+
+
+def typed_table(
+    table_id: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    types: Sequence[TypedColumn],
+) -> Table:
+    """Make a user's table, whose columns have only the views that their types allow."""
+    columns = zip(header, zip(*rows, strict=True), types, strict=True)
+    return _table(table_id, [_typed_column(*each) for each in columns])
+
+
+def _table(table_id: str, columns: Sequence[Column]) -> Table:
     return Table(table_id, [columns[0], *(_with_elapsed(*pair) for pair in pairwise(columns))])
 
 
-def _column(name: str, cells: Sequence[str]) -> Column:
-    folded = {cell: plain(_CITATION.sub("", cell) or cell) for cell in dict.fromkeys(cells)}
-    texts = {cell: text for cell, text in folded.items() if text not in _BLANKS}
-    filled = sum(cell in texts for cell in cells)
-    views: dict[str, Sequence[Cell]] = {"string": [texts.get(cell) for cell in cells]}
+class _Views:
+    """Collects the views of one column, reading each distinct cell once."""
 
-    def read(reader: Callable[[str], Cell], *, raw: bool = False) -> list[Cell]:
-        values = {cell: reader(cell if raw else text) for cell, text in texts.items()}
-        return [values.get(cell) for cell in cells]
+    def __init__(self, cells: Sequence[str]) -> None:
+        folded = {cell: plain(_CITATION.sub("", cell) or cell) for cell in dict.fromkeys(cells)}
+        self._cells = cells
+        self._texts = {cell: text for cell, text in folded.items() if text not in _BLANKS}
+        self._filled = sum(cell in self._texts for cell in cells)
+        self.views: dict[str, Sequence[Cell]] = {"string": list(map(self._texts.get, cells))}
 
-    def common(values: Sequence[Cell], share: float = 0.5) -> bool:
-        return len(values) - values.count(None) >= max(share * filled, 1)
+    def read(self, reader: Callable[[str], Cell], *, raw: bool = False) -> list[Cell]:
+        values = {cell: reader(cell if raw else text) for cell, text in self._texts.items()}
+        return [values.get(cell) for cell in self._cells]
 
-    def add(view: str, values: Sequence[Cell], share: float = 0.5) -> bool:
-        if common(values, share):
-            views[view] = values
-        return view in views
+    def common(self, values: Sequence[Cell], share: float = 0.5) -> bool:
+        return len(values) - values.count(None) >= max(share * self._filled, 1)
 
-    kind: Literal["text", "number", "date"] = "text"
-    if common(read(lambda text: text if _BARE_NUMBER.fullmatch(text) else None), 0.9):
-        kind, views["number"] = "number", read(first_number)
-    elif add("date", _dates(read)):
-        kind = "date"
-        add("year", read(_year))
-        add("month", [MONTHS[int(str(d)[5:7]) - 1].title() if d else None for d in views["date"]])
-        add("gap", read(_years_apart))
-    else:
-        numbers = read(first_number)
-        add("number", numbers, 0.4)
-        if (years := read(_year)) != [
-            n if y else None for n, y in zip(numbers, years, strict=True)
-        ]:
-            add("year", years)
-        if add("second", read(lambda text: (pair := _pair(text)) and pair[1]), 0.4):
-            add("gap", read(lambda text: (pair := _pair(text)) and abs(pair[1] - pair[0])), 0.4)
-        if common(read(lambda text: _VENUE_MARK.match(text) and text), 0.2):
+    def add(self, view: str, values: Sequence[Cell], share: float = 0.5) -> bool:
+        if self.common(values, share):
+            self.views[view] = values
+        return view in self.views
+
+    def add_numbers_in_text(self) -> None:
+        numbers = self.read(first_number)
+        self.add("number", numbers, 0.4)
+        years = self.read(_year)
+        if years != [n if y else None for n, y in zip(numbers, years, strict=True)]:
+            self.add("year", years)
+        if self.add("second", self.read(lambda text: (pair := _pair(text)) and pair[1]), 0.4):
+            gaps = self.read(lambda text: (pair := _pair(text)) and abs(pair[1] - pair[0]))
+            self.add("gap", gaps, 0.4)
+
+    def add_parts(self) -> None:
+        read, add = self.read, self.add
+        if self.common(read(lambda text: _VENUE_MARK.match(text) and text), 0.2):
             add("head", read(lambda cell: _VENUE_MARK.sub("", cell).strip(" *") or None, raw=True))
-        elif common(read(lambda cell: _PARTS.search(cell) and cell, raw=True), 0.4):
+        elif self.common(read(lambda cell: _PARTS.search(cell) and cell, raw=True), 0.4):
             add("head", read(lambda cell: _PARTS.split(cell)[0].strip() or None, raw=True))
             add("tail", read(lambda cell: _PARTS.split(cell)[-1].strip(" ()") or None, raw=True))
-    if kind != "number" or None in views["number"]:
-        views["words"] = read(lambda text: " ".join(phrase(text)) or None)
-    return Column(name, kind, [cell if cell in texts else None for cell in cells], views)
+
+    def column(self, name: str, kind: Kind, doubt: str = "") -> Column:
+        if kind != "number" or None in self.views["number"]:
+            self.views["words"] = self.read(lambda text: " ".join(phrase(text)) or None)
+        cells = [cell if cell in self._texts else None for cell in self._cells]
+        return Column(name, kind, cells, self.views, doubt)
+
+
+def _column(name: str, cells: Sequence[str]) -> Column:
+    views = _Views(cells)
+    if views.common(views.read(lambda text: text if _BARE_NUMBER.fullmatch(text) else None), 0.9):
+        views.views["number"] = views.read(first_number)
+        return views.column(name, "number")
+    if views.add("date", _dates(views.read)):
+        views.add("year", views.read(_year))
+        views.add("month", _months(views.views["date"]))
+        views.add("gap", views.read(_years_apart))
+        return views.column(name, "date")
+    views.add_numbers_in_text()
+    views.add_parts()
+    return views.column(name, "text")
+
+
+def _typed_column(name: str, cells: Sequence[str], typed: TypedColumn) -> Column:
+    views, values = _Views(cells), list(map(typed.values.get, cells))
+    if typed.type == "date":
+        views.views["date"] = values
+        views.add(
+            "year",
+            [float(d[:4]) if isinstance(d, str) and d[0] != "x" else None for d in values],
+            0,
+        )
+        views.add("month", _months(values), 0)
+        return views.column(name, "date", typed.doubt)
+    if views.add("number", values, 0) and typed.type == "number" and not typed.doubt:
+        return views.column(name, "number")
+    if typed.type == "pair":
+        views.add_numbers_in_text()
+    if typed.type == "text":
+        views.add_parts()
+    return views.column(name, "text", typed.doubt)
+
+
+def _months(dates: Sequence[Cell]) -> list[Cell]:
+    return [MONTHS[int(str(date)[5:7]) - 1].title() if date else None for date in dates]
 
 
 def _year(text: str) -> float | None:

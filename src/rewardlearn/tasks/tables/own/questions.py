@@ -1,16 +1,20 @@
 """Read a user's file of questions: CSV, TSV, xlsx or JSON Lines."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rewardlearn.core.task.conventions import Conventions
 from rewardlearn.errors import InputError, unknown
 from rewardlearn.files.jsonl import read_records
+from rewardlearn.progress import printable
 from rewardlearn.tasks.tables.example import check_question
 from rewardlearn.tasks.tables.language.expression import Answer
-from rewardlearn.tasks.tables.sheets.sheets import read_sheet
+from rewardlearn.tasks.tables.sheets.sheets import file_of, read_sheet
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ["val", "dev", "valid", "validation"], "val"
@@ -28,12 +32,12 @@ class Entry:
     split: str | None
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_entries(path: Path, encoding: str | None = None) -> list[Entry]:
     """Read the columns ``question`` and ``table``, and ``answer`` and ``split`` where given."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the file of questions in it")
     entries = []
-    for line, record in _records(path):
+    for line, record in _records(path, encoding):
         try:
             entries.append(_entry(line, {key.strip().lower(): v for key, v in record.items()}))
         except InputError as error:
@@ -43,17 +47,34 @@ def read_entries(path: Path) -> list[Entry]:
     return entries
 
 
-def _records(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+def table_path(entry: Entry, source: Path) -> Path:
+    """Locate the table of a question from the file ``source``."""
+    return source.parent / os.path.expanduser(entry.table)  # noqa: PTH111  an unknown ~user stays
+
+
+def with_one_name_per_table(entries: Sequence[Entry], source: Path) -> list[Entry]:
+    """Give each table the first of the names that lead to it, such as ``t.csv`` and ``./t.csv``."""
+    first: dict[object, str] = {}
+    names = {}
+    for entry in {entry.table: entry for entry in entries}.values():
+        identity: object = entry.table
+        with suppress(OSError, ValueError):  # reading the table will name the fault
+            file, sheet = file_of(table_path(entry, source))
+            identity = file.stat().st_dev, file.stat().st_ino, sheet
+        names[entry.table] = first.setdefault(identity, entry.table)
+    return [replace(entry, table=names[entry.table]) for entry in entries]
+
+
+def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Mapping[str, Any]]]:
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         yield from read_records(path)
         return
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, Conventions(encoding=encoding), by_layout=True)
     names = [name.lower() for name in sheet.header]
     for name in ("question", "table", "answer", "split"):
         if names.count(name) > 1 or (name in ("question", "table") and name not in names):
-            raise InputError(
-                f"{path} must have one column {name!r}, but has {', '.join(sheet.header)[:200]}"
-            )
+            found = printable(", ".join(sheet.header)[:200])
+            raise InputError(f"{path} must have one column {name!r}, but has {found}")
     for line, row in zip(sheet.line_numbers, sheet.rows, strict=True):
         yield line, dict(zip(names, row, strict=True))
 

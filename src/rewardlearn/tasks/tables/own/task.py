@@ -1,26 +1,46 @@
 """Train on a user's own questions and tables."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rewardlearn.core.task import Trajectory
-from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
+from rewardlearn.core.task.conventions import ColumnType, Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
 from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.language.expression import Answer
-from rewardlearn.tasks.tables.own.questions import Entry, read_entries
+from rewardlearn.tasks.tables.own import former_reading
+from rewardlearn.tasks.tables.own.questions import (
+    Entry,
+    read_entries,
+    table_path,
+    with_one_name_per_table,
+)
 from rewardlearn.tasks.tables.own.splitting import assign_splits
 from rewardlearn.tasks.tables.question import Question
-from rewardlearn.tasks.tables.sheets.conventions import date_readings, number_readings, respell_text
-from rewardlearn.tasks.tables.sheets.tables import read_table
+from rewardlearn.tasks.tables.sheets.cells.dates import date_readings
+from rewardlearn.tasks.tables.sheets.cells.numbers import EXACT_DIGITS, number_readings
+from rewardlearn.tasks.tables.sheets.cells.typed import TypedColumn
+from rewardlearn.tasks.tables.sheets.conventions import as_in_table, respell_text
+from rewardlearn.tasks.tables.sheets.sheets import file_of
+from rewardlearn.tasks.tables.sheets.tables import check_column_names, read_table
 from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.wtq.base import RawTableTask
 from rewardlearn.tasks.tables.wtq.matching import Item, canonical_spelling, read_item
+
+log = logging.getLogger(__name__)
+
+
+class _Opened(NamedTuple):
+    table: Table
+    conventions: Conventions
+    types: Sequence[TypedColumn] = ()
 
 
 class OwnTablesTask(RawTableTask):
@@ -37,6 +57,11 @@ class OwnTablesTask(RawTableTask):
             almost any wrong condition gives.
         uncued_failures: Whether the contrastive fit's failures may use an operator without its
             cue word, which the search never does.
+        encoding: The encoding of the files that are not in Unicode, such as ``cp1251``.
+        header_row: The line of each table that holds its header, or 0 if there is none.
+        column_types: The type of each column with a given header: ``text``, ``number`` or ``date``.
+        former_reading: Whether to read the splits' tables as release 0.1.0 did, with its mistakes,
+            so that its runs keep their data. Other tables are never read in that way.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -56,44 +81,84 @@ class OwnTablesTask(RawTableTask):
         search_keep: int = 12,
         train_on_zero: bool = False,
         uncued_failures: bool = False,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        column_types: dict[str, ColumnType] | None = None,
+        former_reading: bool = False,
     ) -> None:
         super().__init__(search_width, search_keep, train_on_zero, uncued_failures)
-        self._data_path, self.conventions = data_path, Conventions(decimal, dates)
-        self._tables: dict[Path, tuple[Table, Conventions]] = {}
+        self._data_path, self._is_former = data_path, former_reading
+        self.conventions = Conventions(decimal, dates, encoding, header_row, column_types or {})
+        self._tables: dict[tuple[Path, bool], _Opened] = {}
+        self._overruled: Sequence[str] = ()
+
+    def read_tables_with(self, conventions: Conventions) -> None:
+        self.conventions, self._is_former = conventions.over(self.conventions), False
+        self._overruled = list(conventions.column_types)
+        vars(self).pop("_examples", None)
+        self._tables, self._splits, self._fingerprints = {}, {}, {}
 
     @cached_property
     def _examples(self) -> list[tuple[str, Example]]:
         if self._data_path is None:
             raise InputError("task tables needs your file of questions: set data_path=FILE")
         path = Path(self._data_path)
-        entries = read_entries(path)
+        entries = read_entries(path, self.conventions.encoding)
         for entry in entries:
             if entry.answer is None:
                 raise InputError(f"{path}, line {entry.line}: the answer is missing")
-        examples = (self._example(entry, path, "line ") for entry in entries)
-        return list(zip(assign_splits(entries, str(path)), examples, strict=True))
+        entries = entries if self._is_former else with_one_name_per_table(entries, path)
+        splits = assign_splits(entries, str(path))
+        examples = [self._example(entry, path, "line ", self._is_former) for entry in entries]
+        _check_types(self.conventions.column_types, examples)
+        return list(zip(splits, examples, strict=True))
 
-    def _example(self, entry: Entry, source: Path, prefix: str) -> Example:
+    def _open(self, path: Path, is_former: bool) -> _Opened:
+        if is_former:
+            return _Opened(*former_reading.read_table(path, self.conventions))
+        sheet, conventions = read_table(path, self.conventions)
+        for name, typed in zip(sheet.header, sheet.types, strict=True):
+            if typed.doubt:
+                log.warning("%s: column %r may be misread, since %s", path, name, typed.doubt)
+        return _Opened(self.make_table(sheet), conventions, sheet.types)
+
+    def _example(self, entry: Entry, source: Path, prefix: str, is_former: bool) -> Example:
         try:
-            path = source.parent / Path(entry.table).expanduser()
-            if path not in self._tables:
-                sheet, conventions = read_table(path, self.conventions)
-                self._tables[path] = self.make_table(sheet), conventions
-            table, conventions = self._tables[path]
-            text, order = respell_text(entry.question, conventions), conventions.dates or ""
-            items = (date_readings(str(item)).get(order, item) for item in entry.answer or ())
+            key = table_path(entry, source), is_former
+            if key not in self._tables:
+                self._tables[key] = self._open(*key)
+            table, conventions, types = self._tables[key]
+            items, order = list(map(str, entry.answer or ())), conventions.dates or ""
+            if is_former:
+                text = former_reading.respell_text(entry.question, conventions)
+                items = [former_reading.date_readings(item).get(order, item) for item in items]
+            else:
+                text = respell_text(entry.question, conventions, types)
+                items = [as_in_table(i, types) or date_readings(i).get(order, i) for i in items]
             return Example(f"{prefix}{entry.line}", text, table, tuple(items) or None, gold=None)
-        except (InputError, RuntimeError) as error:  # the latter for an unknown ~user
+        except InputError as error:
             raise InputError(f"{source}, line {entry.line}: {error}") from error
 
     def read_split(self, split: str) -> Sequence[Example]:
         return [example for name, example in self._examples if name == split]
 
     def read_questions(self, path: Path) -> Sequence[Question]:
-        return self.adopt([self._example(e, path, f"{path.name}:") for e in read_entries(path)])
+        entries = read_entries(path, self.conventions.encoding)
+        examples = [self._example(entry, path, f"{path.name}:", False) for entry in entries]
+        _check_types(self._overruled, examples)
+        return self.adopt(examples)
+
+    def input_files(self) -> Iterable[Path]:
+        paths = [path for path, _ in self._tables]
+        if self._data_path is not None:
+            with suppress(InputError):  # a file of questions needs none of the run's own data
+                source = Path(self._data_path)
+                entries = read_entries(source, self.conventions.encoding)
+                paths += {table_path(entry, source) for entry in entries}
+        return [file_of(path)[0] for path in paths]
 
     def targets(self, answer: Answer) -> Sequence[Item]:
-        return [_target(str(item)) for item in answer]
+        return [_target(str(item), self._is_former) for item in answer]
 
     def format_prediction(self, context: Question, trajectory: Trajectory | None) -> str:
         answer = self.answer(context, trajectory) if trajectory else ()
@@ -103,9 +168,22 @@ class OwnTablesTask(RawTableTask):
         )
 
 
-def _target(text: str) -> Item:
+def _check_types(names: Collection[str], examples: Sequence[Example]) -> None:
+    tables = {example.table for example in examples}
+    check_column_names(names, [[column.name for column in table.columns] for table in tables])
+
+
+def _target(text: str, is_former: bool) -> Item:
     """Accept an answer in any of its readings, and a number that was rounded as it is written."""
-    spellings = [*number_readings(text).values(), *date_readings(text).values()]
+    if is_former:
+        spellings = [
+            *former_reading.number_readings(text).values(),
+            *former_reading.date_readings(text).values(),
+        ]
+    elif text.isdecimal() and len(text) > EXACT_DIGITS:  # as a float it would equal its neighbours
+        return replace(read_item(text), number=None, is_strict=True)
+    else:
+        spellings = [*number_readings(text).values(), *date_readings(text).values()]
     spellings = [canonical_spelling(each) or each for each in spellings]
     readings = []
     for spelling in dict.fromkeys(spellings or [canonical_spelling(text) or text]):

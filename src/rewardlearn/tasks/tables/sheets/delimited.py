@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -17,7 +17,7 @@ SEPARATORS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 
 
-def find_separator(text: str) -> str:
+def find_separator(text: str, label: str) -> str:
     """Take Excel's ``sep=`` line, or else the separator that splits the first lines most evenly.
 
     ``csv.Sniffer`` is misled by titles and by decimal commas.
@@ -37,8 +37,29 @@ def find_separator(text: str) -> str:
     # A comma also stands in numbers, text and titles, so it must do clearly better than the rest,
     # or split exactly one line more: the header.
     best = max(SEPARATORS[:-1], key=evenness)
-    commas, others = evenness(",")[0], evenness(best)[0]
+    (commas, width), (others, other_width) = evenness(","), evenness(best)
+    if commas == others > 1 and best != "\t":
+        return _break_tie(start, {",": width, best: other_width}, label)
     return "," if not others or commas > 1.1 * others or commas == others + 1 else best
+
+
+def _break_tie(text: str, widths: Mapping[str, int], label: str) -> str:
+    """Choose between two separators that split every line, by which looks less like punctuation."""
+
+    def merit(separator: str) -> tuple[bool, bool, int]:
+        spaced = text.count(f"{separator} ") > text.count(separator) / 2
+        # Commas in a line of data are decimal marks if they all stand between digits.
+        body = text.strip().partition("\n")[2]
+        in_numbers = separator == "," and not re.search(r"(?<!\d),|,(?!\d)", body)
+        return not in_numbers, not spaced, widths[separator]
+
+    first, second = sorted(widths, key=merit, reverse=True)
+    if merit(first) == merit(second):
+        raise InputError(
+            f"{label}: two separators fit, {first!r} and {second!r}. Say which with a first line "
+            f"such as sep={first}"
+        )
+    return first
 
 
 def delimited_lines(text: str, separator: str, label: str) -> Iterator[Line]:

@@ -36,6 +36,12 @@ def check_size(label: str, rows: int, columns: int) -> None:
             raise InputError(f"{label} is past the limit of {limit:,} {what}")
 
 
+def listed(numbers: Sequence[object]) -> str:
+    """Name the first ten of some lines or columns."""
+    more = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
+    return ", ".join(map(str, numbers[:10])) + more
+
+
 def extent(cells: Sequence[str]) -> int:
     """Count the cells up to the last that is not empty."""
     end = len(cells)

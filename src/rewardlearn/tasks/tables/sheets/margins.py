@@ -5,6 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rewardlearn.tasks.tables.sheets.grid import MAX_PREAMBLE, Line
+from rewardlearn.tasks.tables.sheets.headers import (
+    SAMPLE,
+    has_values,
+    has_values_in,
+    names_columns,
+    value_columns,
+)
 
 _STARTS_NUMBER = re.compile(r"\W{0,3}\d")
 _NOTE = re.compile(r"(sources?|notes?|generated|printed|exported)\b.*[:\d]|[*†#`]", re.IGNORECASE)
@@ -57,17 +64,46 @@ def _header(lines: Sequence[Line], usual: int) -> int:
     return full - 1 - (is_second_row and _filled(lines[full - 2]) > 1)
 
 
-def merged_header(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str] | None:
-    """Join the first row to the header if it holds units, or the lower half of grouped headers."""
-    if len(rows) < 2 or rows[0][0] or not all(row[0] for row in rows[1:20]):
-        return None
-    pairs = [(cell, under) for cell, under in zip(rows[0], rows[1], strict=True) if cell]
-    units = all(not re.search(r"\d", cell) and _STARTS_NUMBER.match(under) for cell, under in pairs)
-    grouped = any(cell and not name for name, cell in zip(header[1:], rows[0][1:], strict=True))
-    if not units and not grouped:
-        return None
-    names, group = [], ""
-    for name, cell in zip(header, rows[0], strict=True):
-        group = name or group
-        names.append(f"{group} {cell}".strip() if cell else name)
-    return names
+def past_details(lines: Sequence[Line], body: range) -> range:
+    """Narrow ``body`` to one table, if account details stand above it or a second table below."""
+    first = lines[body.start].cells
+    is_detail = has_values(first) or any(cell.endswith(":") for cell in first)
+    start = body.start
+    for i in body[1:-1]:
+        is_set_off = not _adjacent(lines[i - 1], lines[i]) and _adjacent(lines[i], lines[i + 1])
+        if i >= MAX_PREAMBLE and not is_set_off:
+            continue
+        cells = lines[i].cells
+        if has_values(cells) or cells == lines[start].cells:
+            continue
+        below = [line.cells for line in lines[i + 1 : min(i + 1 + SAMPLE, body.stop)]]
+        if not names_columns(cells, below) or any(c.isdecimal() and len(c) != 4 for c in cells):
+            continue
+        above, typed = lines[start + 1 : min(i, start + SAMPLE)], value_columns(below)
+        has_data = any(has_values_in(line.cells, typed) for line in above)
+        is_data = len(above) > 1 and all(has_values_in(line.cells, typed) for line in above)
+        is_short = i < MAX_PREAMBLE and i - start <= max(len(below), 4)
+        if not typed:
+            is_header = is_detail and is_set_off and is_short
+        elif start != body.start or not (is_detail or is_set_off):
+            is_header = start == body.start and len(typed) > 1 and bool(above) and not has_data
+        else:
+            # "Cy, absent" among scores is data, and seldom has the case of a header.
+            is_alike = all(cells[c].islower() == "".join(first).islower() for c in typed)
+            is_header = (
+                is_detail
+                and (is_set_off or not is_data)
+                and i < MAX_PREAMBLE
+                and (is_alike or len(typed) > 1)
+            ) or (is_set_off and is_short and is_alike and (len(typed) == 1 or not has_data))
+        if is_header:
+            start, is_detail = i, False
+        elif is_set_off and len(typed) > 1 and i > start + 1:
+            return range(start, i)
+    return range(start, body.stop)
+
+
+def is_upper_header(above: Line, header: Line) -> bool:
+    """Say whether a sparse line above the header is needed to tell its repeated names apart."""
+    names = [cell for cell in header.cells if cell]
+    return len(set(names)) < len(names) and _adjacent(above, header) and any(above.cells[1:])

@@ -1,56 +1,254 @@
-"""Find the rows of a table that only sum up other rows."""
+"""Find the rows of a table that only sum up other rows.
+
+A label alone proves little, since Total Recall is a film, and so does a sum alone, since 2 + 3
+is 5. The weaker the label, the more the numbers must show.
+"""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from rewardlearn.tasks.tables.sheets.cells.hints import suggests
+from rewardlearn.tasks.tables.sheets.cells.typed import TypedColumn
 
 Row = Sequence[str]
 
-_TOTAL = re.compile(r"\b(sub-?totals?|totals?|sum|summe|gesamt|totale)\b", re.IGNORECASE)
-_BARE_TOTAL = re.compile(rf"(grand |overall )?{_TOTAL.pattern} ?(\(.*\)|:|\*)?", re.IGNORECASE)
-_STATISTIC = re.compile(r"(average|avg\.?|mean|median|min|max|minimum|maximum|count):?", re.I)
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_TOTAL = (
+    r"(?:sub|sous|del)?[- ]?tota(?:l|ls|le|li|les|ux|al|lt|is)|(?:zwischen|gesamt|end)?summe|sum"
+    r"|(?:ins)?gesamt|summa|suma|soma|somme|razem|ogółem|celkem|spolu|összesen|yhteensä|i alt"
+    r"|(?:genel |ara )?toplam|ukupno|jumlah|итого|итог|всего|всього|разом|общо|σύνολο|المجموع"
+    r"|الإجمالي|कुल|合計|合计|总计|總計|総計|小計|小计|합계|총계|소계"
+)
+_BARE = re.compile(rf"(?:grand |overall )?(?:{_TOTAL})(?: g[eé]n[eé]ral)? ?(?:\(.*\)|:|\*)?")
+_WORDED = re.compile(
+    rf"\b(?:{_TOTAL}|gesamt\w+|tot|ttl|all|both|overall|combined|altogether|aggregate|whole|entire"
+    r"|every\w*|consolidated|summary|ytd|full year|\w*wide|alle|tous|toutes|ensemble|tod[oa]s"
+    r"|tutt[ie])\b"
+)
+_STATISTIC = re.compile(r"(?:average|avg\.?|mean|median|min|max|minimum|maximum|count):?")
+_NESTING = 8
+"""How many earlier summaries a total may reach back over, apart from a grand total."""
 
 
-def summary_rows(rows: Sequence[Row]) -> list[int]:
-    """List the rows that hold totals or statistics. Numbers must be in standard form already.
+class _Label(IntEnum):
+    NONE, STATISTIC, WORDED, REPEATED, BARE = range(5)
 
-    A row labelled "Total" that otherwise holds only numbers is always listed. A row such as
-    "Total Recall", a "Total" with other text, or an unlabelled last row is listed only if it
-    equals a sum of other rows. An "Average" row must follow a total, or hold a true average.
+
+class _Fit(NamedTuple):
+    """How a row compares with a block of other rows.
+
+    Attributes:
+        sums: The number of columns in which it holds the block's sum.
+        misfits: The number in which it holds neither that, nor what could be an average.
+        digits: The significant digits of those sums, which tell how likely a coincidence is.
+        size: The number of rows in the block.
     """
-    found: list[int] = []
-    width = len(rows[0]) if rows else 0
-    group, whole, count = [0.0] * width, [0.0] * width, 0
-    for i, row in enumerate(rows):
-        numbers = [float(cell) if _NUMBER.fullmatch(cell) else None for cell in row]
-        label, *others = [c for c, n in zip(row, numbers, strict=True) if c and n is None] or [""]
-        if _TOTAL.search(label):
-            is_bare = bool(_BARE_TOTAL.fullmatch(label)) and not any(map(_has_letters, others))
-            is_summary = is_bare or _agrees(numbers, group) or _agrees(numbers, whole)
-        elif _STATISTIC.fullmatch(label) and not others:
-            means = [total / max(count, 1) for total in whole]
-            is_summary = found[-1:] == [i - 1] or (i == len(rows) - 1 and _agrees(numbers, means))
-        else:
-            is_summary = (
-                i == len(rows) - 1 > 1 and not label and not row[0] and _agrees(numbers, whole)
+
+    sums: int = 0
+    misfits: int = 0
+    digits: int = 0
+    size: int = 0
+
+
+class _Block(NamedTuple):
+    sums: Sequence[float]
+    size: int
+
+    def minus(self, other: "_Block") -> "_Block":
+        sums = [a - b for a, b in zip(self.sums, other.sums, strict=True)]
+        return _Block(sums, self.size - other.size)
+
+
+def summary_rows(
+    header: Row, rows: Sequence[Row], types: Sequence[TypedColumn]
+) -> tuple[list[int], list[int]]:
+    """List the rows that hold totals or statistics, and then those that only may."""
+    return _Finder(header, rows, types).find() if len(rows) > 1 else ([], [])
+
+
+class _Finder:
+    def __init__(self, header: Row, rows: Sequence[Row], types: Sequence[TypedColumn]) -> None:
+        self._rows, self._types, self._last = rows, types, len(rows) - 1
+        self._texts = [i for i, typed in enumerate(types) if typed.type != "number"]
+        self._numbers = [
+            [v if isinstance(v := typed.values.get(row[i]), float) else 0.0 for row in rows]
+            for i, typed in enumerate(types)
+            if typed.type == "number" and not suggests(header[i], "code")
+        ]
+        self._running = [[0.0, *accumulate(column)] for column in self._numbers]
+        self._labels: dict[int, _Label] = {}
+        for column, typed in enumerate(types):
+            texts = (t for t in typed.texts.values() if t not in typed.values and len(t) < 80)
+            marked = {text: label for text in texts if (label := _label(text))}
+            marked |= dict.fromkeys(self._repeated(column), _Label.REPEATED)
+            for i, row in enumerate(rows if marked else ()):
+                if row[column] in marked:
+                    self._labels[i] = max(marked[row[column]], self._labels.get(i, _Label.NONE))
+
+    def _span(self, start: int, end: int) -> _Block:
+        return _Block([sums[end] - sums[start] for sums in self._running], end - start)
+
+    def _repeated(self, column: int) -> Iterator[str]:
+        """Find a label, in any words or none, that closes every group of rows with its sum."""
+        if column not in self._texts or not self._numbers:
+            return
+        for text in {row[column] for row in self._rows[-2:]}:
+            ends = [i for i, row in enumerate(self._rows) if row[column] == text]
+            if ends[-2:] == [self._last - 1, self._last]:
+                ends.pop()  # the grand total
+            starts = [0, *(end + 1 for end in ends)]
+            fits = (self._fit(e, self._span(s, e)) for s, e in zip(starts, ends, strict=False))
+            if 1 < len(ends) < 0.4 * len(self._rows) and all(
+                f.sums and not f.misfits for f in fits
+            ):
+                yield text
+
+    @cached_property
+    def _ranges(self) -> list[tuple[float, float, bool]]:
+        """Give each column's lowest and highest number, and whether any has a fraction."""
+        ranges = []
+        for column in self._numbers:
+            data = [n for i, n in enumerate(column) if i not in self._labels] or column
+            ranges.append((min(data), max(data), not all(map(float.is_integer, data))))
+        return ranges
+
+    def _fit(self, i: int, block: _Block) -> _Fit:
+        sums = misfits = digits = 0
+        tolerance = 2e-3 if i in self._labels else 1e-9  # the parts may have been rounded
+        for c, (column, total) in enumerate(zip(self._numbers, block.sums, strict=True)):
+            if not (number := column[i]) or block.size < 1:
+                continue
+            if math.isclose(number, total, rel_tol=tolerance):
+                sums += 1
+                digits += len(f"{abs(number):.9e}"[:11].replace(".", "").rstrip("0"))
+            elif not math.isclose(number, total / block.size, rel_tol=0.02):
+                low, high, is_rate = self._ranges[c] if i in self._labels else (0, 0, False)
+                misfits += not (is_rate and low <= number <= high)
+        return _Fit(sums, misfits, digits, block.size)
+
+    def _best(self, i: int, blocks: Sequence[_Block]) -> _Fit:
+        fits = [self._fit(i, block) for block in blocks]
+        return max(fits, key=lambda fit: (fit.sums, -fit.misfits, fit.size))
+
+    def _has_gaps(self, i: int) -> bool:
+        """Say whether a row is empty where its neighbours are not, as a total often is."""
+        near = [
+            row
+            for j, row in enumerate(self._rows[max(i - 5, 0) : i + 6], max(i - 5, 0))
+            if j != i and j not in self._labels
+        ]
+        return bool(near) and any(
+            not cell and all(row[c] for row in near) for c, cell in enumerate(self._rows[i])
+        )
+
+    def _has_other_text(self, i: int) -> bool:
+        words = [
+            c for c in self._rows[i] if c and not c[0].isdecimal() and any(map(str.isalpha, c))
+        ]
+        return len(words) > 1
+
+    def find(self) -> tuple[list[int], list[int]]:
+        marked = sorted(self._labels)
+        nothing = self._span(0, 0)
+        # The sums of the rows that are data, as they stood after each summary.
+        bounds, dropped = [nothing], nothing
+        unmarked = self._span(0, self._last + 1)
+        for i in marked:
+            unmarked = unmarked.minus(self._span(i, i + 1))
+        sure: list[int] = []
+        inner: dict[int, _Fit] = {}
+        suspects: list[int] = []
+        visited = sorted({0, *marked, self._last})
+        latest = -1
+        for i, following in zip(visited, [*visited[1:], self._last + 1], strict=True):
+            label, above = self._labels.get(i, _Label.NONE), self._span(0, i).minus(dropped)
+            if following not in self._labels:
+                following = self._last + 1
+            is_end = i == self._last or self._labels.get(i + 1) == _Label.STATISTIC
+            whole = [self._span(1, self._last + 1)] if i == 0 else [above] * is_end
+            whole += [unmarked] * (label > 0 and (i == 0 or is_end))
+            if not label and i == 0 and self._last in self._labels:
+                whole = []
+            parts = [above.minus(bound) for bound in (nothing, *bounds[-_NESTING:])]
+            fit = self._best(i, [*parts, self._span(i + 1, following), *whole]) if label else _Fit()
+            outer = self._best(i, whole) if whole else _Fit()
+            if label == _Label.STATISTIC:
+                is_sure = self._is_statistic(i, above, follows=latest == i - 1 >= 0)
+            else:
+                is_sure = self._is_total(i, label, fit, outer)
+            if is_sure:
+                sure.append(i)
+            elif (
+                label > _Label.STATISTIC
+                and fit.sums
+                and (label > _Label.WORDED or fit.misfits < fit.sums)
+            ):
+                inner[i] = fit
+            else:
+                suspects += [i] * (outer.size > 2 and outer.sums > outer.misfits)
+                continue
+            dropped, latest = dropped.minus(nothing.minus(self._span(i, i + 1))), i
+            bounds.append(above)
+        return sorted(sure + self._subtotals(inner, len(sure))), suspects
+
+    def _is_statistic(self, i: int, above: _Block, *, follows: bool) -> bool:
+        means = _Block([total / max(above.size, 1) for total in above.sums], 1)
+        is_true_mean = i == self._last and self._fit(i, means).sums > 0
+        return not self._has_other_text(i) and (follows or is_true_mean)
+
+    def _is_total(self, i: int, label: _Label, fit: _Fit, outer: _Fit) -> bool:
+        """Judge a row by itself. ``outer`` compares the first or last row with all the others."""
+        if label == _Label.REPEATED:
+            return fit.sums > 0
+        if label == _Label.BARE and not self._has_other_text(i):
+            is_large = any(
+                abs(column[i]) >= max(abs(low), abs(high))
+                for column, (low, high, _) in zip(self._numbers, self._ranges, strict=True)
             )
-        if is_summary and len(rows) > 1:
-            found.append(i)
-            group = [0.0] * width
-            continue
-        count += 1
-        for column, number in enumerate(numbers):
-            if number:
-                group[column] += number
-                whole[column] += number
-    return found
+            # Total is also an oil company, but that would be no larger than all the others.
+            is_signed = any(low < 0 for low, _, _ in self._ranges)
+            is_edge = i in (0, self._last)
+            return bool(
+                fit.sums
+                or self._has_gaps(i)
+                or not self._numbers
+                or (is_edge and (is_large or is_signed))
+            )
+        if not outer.sums or outer.size < 2:
+            return False
+        if label:
+            return outer.misfits < outer.sums or outer.digits > 2 or self._has_gaps(i)
+        if not self._rows[i][0] or (self._texts and not any(self._rows[i][c] for c in self._texts)):
+            return outer.misfits <= outer.sums
+        if outer.misfits >= outer.sums and outer.digits < 4:
+            return False
+        is_large = any(abs(column[i]) >= 100 for column in self._numbers)
+        # Each of these makes a coincidence about ten times less likely.
+        evidence = outer.digits + is_large + (outer.size > 2) + (outer.size > 5)
+        evidence += 2 * self._has_gaps(i) - (i == 0) - outer.misfits
+        return evidence >= 4 and (outer.size > 2 or outer.digits > 3)
+
+    def _subtotals(self, inner: dict[int, _Fit], sure: int) -> list[int]:
+        """Accept rows that sum a part of the table, if most rows with such labels do."""
+        labelled = sum(label > _Label.STATISTIC for label in self._labels.values())
+        if 2 * (len(inner) + sure) <= labelled and labelled > 2:
+            return []
+        has_company = len(inner) > 1 and any(fit.size > 1 for fit in inner.values())
+        return [
+            i
+            for i, fit in inner.items()
+            if has_company
+            or (fit.size > 1 and (self._labels[i] == _Label.BARE or fit.digits > 2))
+            or (fit.size > 1 and (fit.sums > 1 or self._has_gaps(i)))
+        ]
 
 
-def _has_letters(cell: str) -> bool:
-    return not cell[0].isdecimal() and any(map(str.isalpha, cell))
-
-
-def _agrees(numbers: Sequence[float | None], expected: Sequence[float]) -> bool:
-    pairs = zip(numbers, expected, strict=True)
-    return any(number and math.isclose(number, value, rel_tol=2e-3) for number, value in pairs)
+def _label(text: str) -> _Label:
+    text = text.lower()
+    if _WORDED.search(text):
+        return _Label.BARE if _BARE.fullmatch(text) else _Label.WORDED
+    return _Label.STATISTIC if _STATISTIC.fullmatch(text) else _Label.NONE

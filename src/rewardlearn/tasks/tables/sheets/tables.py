@@ -1,34 +1,100 @@
-"""Read a user's table: its data rows alone, with numbers and dates in one spelling."""
+"""Read a user's table: its data rows alone, with a type for each column."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rewardlearn.core.task.conventions import Conventions
-from rewardlearn.errors import InputError
-from rewardlearn.tasks.tables.sheets.conventions import standardise
-from rewardlearn.tasks.tables.sheets.sheets import Sheet, read_sheet, report_left_out
+from rewardlearn.core.task.conventions import ColumnReading, Conventions, TableReading
+from rewardlearn.errors import InputError, unknown
+from rewardlearn.tasks.tables.sheets.cells.columns import type_columns
+from rewardlearn.tasks.tables.sheets.grid import listed
+from rewardlearn.tasks.tables.sheets.sheets import Sheet, left_out, read_sheet, tell
 from rewardlearn.tasks.tables.sheets.summaries import summary_rows
+from rewardlearn.tasks.tables.text import plain
+
+ROWS_SHOWN = 10
 
 
 def read_table(path: Path, conventions: Conventions) -> tuple[Sheet, Conventions]:
     """Return the table, and the conventions that it was found to follow.
 
-    Every row that is left out is named in the log.
+    Its rows hold the text that an answer gives. Every row that is left out is named in the log.
     """
-    sheet = read_sheet(path)
-    sheet = _without(
-        sheet, [i for i, row in enumerate(sheet.rows) if row == sheet.header], "a header"
-    )
-    if not sheet.rows:
-        raise InputError(f"{sheet.label} has a header, but no rows")
-    sheet, conventions = standardise(sheet, conventions)
-    return _without(sheet, summary_rows(sheet.rows), "a total"), conventions
+    raw = read_sheet(path, conventions)
+    told = len(raw.notes)
+    raw = _without(raw, [i for i, row in enumerate(raw.rows) if row == raw.header], "a header")
+    if not raw.rows:
+        raise InputError(f"{raw.label} has a header, but no rows")
+    sheet, found = _typed(raw, conventions)
+    totals, suspects = summary_rows(sheet.header, sheet.rows, sheet.types)
+    if 0 < len(totals) < len(raw.rows):  # their labels must have no say in a column's type
+        settled = replace(found, dates=conventions.dates)
+        sheet, found = _typed(_without(raw, totals, "a total"), settled)
+    notes = list(sheet.notes)
+    if lines := listed([raw.line_numbers[i] for i in suspects]):
+        notes.append(
+            f"line {lines} is kept, though it sums the others; if it is a total, label it Total"
+        )
+    for i, typed in enumerate(sheet.types):
+        notes += [f"column {column_name(sheet.header, i)}: {note}" for note in typed.notes]
+    tell(sheet.label, notes[told:])
+    return replace(sheet, notes=notes), found
+
+
+def _typed(sheet: Sheet, conventions: Conventions) -> tuple[Sheet, Conventions]:
+    columns = list(zip(*sheet.rows, strict=True))
+
+    def place(column: int, cell: str) -> str:
+        line = sheet.line_numbers[columns[column].index(cell)]
+        return f"{sheet.label}, line {line}, column {column_name(sheet.header, column)}"
+
+    types, found = type_columns(sheet.header, columns, sheet.separator, conventions, place)
+    spelt = [map(t.texts.__getitem__, cells) for t, cells in zip(types, columns, strict=True)]
+    return replace(sheet, rows=list(zip(*spelt, strict=True)), types=types), found
 
 
 def _without(sheet: Sheet, positions: list[int], reason: str) -> Sheet:
     if not positions:
         return sheet
-    report_left_out(sheet.label, [sheet.line_numbers[i] for i in positions], reason)
+    notes = [*sheet.notes, *left_out([sheet.line_numbers[i] for i in positions], reason)]
     kept = sorted(set(range(len(sheet.rows))) - set(positions))
     rows, numbers = [sheet.rows[i] for i in kept], [sheet.line_numbers[i] for i in kept]
-    return replace(sheet, rows=rows, line_numbers=numbers)
+    return replace(sheet, rows=rows, line_numbers=numbers, notes=notes)
+
+
+def column_name(header: Sequence[str], column: int) -> str:
+    """Quote a column's name for a message, or give its number if it has none."""
+    return repr(header[column]) if header[column] else f"#{column + 1}"
+
+
+def check_column_names(names: Collection[str], headers: Sequence[Sequence[str]]) -> None:
+    """Refuse a type that is given for a column which none of the tables has."""
+    known = {name for header in headers for name in header if name}
+    spellings = set(map(plain, known)) | {f"#{i + 1}" for i in range(max(map(len, headers)))}
+    for name in names:
+        if plain(name) not in spellings:
+            raise unknown("column", name, known)
+
+
+def reading_of(sheet: Sheet, conventions: Conventions) -> TableReading:
+    """Describe how a table was understood."""
+    columns = [
+        ColumnReading(
+            name,
+            typed.type,
+            typed.unit,
+            typed.doubt,
+            [str(row[i]) for row in sheet.rows[:ROWS_SHOWN]],
+            [typed.values.get(row[i]) for row in sheet.rows[:ROWS_SHOWN]],
+        )
+        for i, (name, typed) in enumerate(zip(sheet.header, sheet.types, strict=True))
+    ]
+    return TableReading(
+        list(sheet.header_lines),
+        len(sheet.rows),
+        sheet.separator or None,
+        conventions.decimal,
+        conventions.dates,
+        columns,
+        list(sheet.notes),
+    )

@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import logging
 import re
 import warnings
 import zipfile
@@ -11,24 +10,33 @@ from decimal import Decimal
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
-from rewardlearn.tasks.tables.sheets.grid import Line, Typed
+from rewardlearn.tasks.tables.sheets.grid import Line, Typed, check_size, listed
 
 MAX_UNPACKED_BYTES = 2**28
+MAX_ROW_LENGTH = 2**14
+"""The most cells that a spreadsheet program writes in one row, counting empty ones."""
 
-log = logging.getLogger(__name__)
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 
 
-def workbook_lines(content: bytes, label: str, name: str | None) -> Iterator[Line]:
-    """Yield each row of the sheet called ``name``, or else of the first that is not empty."""
+def workbook_lines(
+    content: bytes, label: str, name: str | None, notes: list[str]
+) -> Iterator[Line]:
+    """Yield each row of the sheet called ``name``, or else of the first that is not empty.
+
+    What the user should be told, such as that a row is hidden, is added to ``notes``.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{label} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB")
+            _refuse_long_rows(archive, label)
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-            sheet = _choose(_sheets(content, values=True), label, name)
+            sheet = _choose(_sheets(content, values=True), label, name, notes)
             xml = archive.read(sheet._worksheet_path)
             if re.search(rb"</f>(<v></v>|<v ?/>|</c>)", xml):
                 _refuse_unsaved(sheet, _sheets(content, values=False)[sheet.title], label)
+        notes += _hidden(xml)
         merges, carried = _vertical_merges(xml), dict[int, tuple[int, str]]()
         has_header = False
         for number, row in enumerate(sheet.iter_rows(), start=1):
@@ -48,6 +56,37 @@ def workbook_lines(content: bytes, label: str, name: str | None) -> Iterator[Lin
         raise InputError(f"{label} is damaged, or is not an xlsx workbook") from error
 
 
+def _refuse_long_rows(archive: zipfile.ZipFile, label: str) -> None:
+    """Count the cells of very long rows first, since openpyxl holds a whole row in memory."""
+    for member in archive.infolist():
+        with archive.open(member) as file:
+            count = 0
+            while "worksheets/" in member.filename and (chunk := file.read(2**16)):
+                count = 0 if b"row>" in chunk else count + len(re.findall(rb"[<:]c[ />]", chunk))
+                if count > MAX_ROW_LENGTH:
+                    check_size(label, 1, count)
+
+
+def _hidden(xml: bytes) -> Iterator[str]:
+    """Name the rows and columns that are hidden or filtered out. Read-only mode does not tell."""
+    from openpyxl.utils import get_column_letter
+
+    found: dict[str, list[str]] = {"row": [], "column": []}
+    tags = rb"""<(?:\w+:)?(?:row|col) [^>]*hidden=["'](?:1|true)[^>]*"""
+    for tag in re.findall(tags, xml) if b"hidden=" in xml else ():
+        at = {key: int(n) for key, n in re.findall(rb"""\b(r|min|max)=["'](\d+)""", tag)}
+        if b"min" in at:
+            ends = dict.fromkeys(get_column_letter(at[key]) for key in (b"min", b"max"))
+            found["column"].append(" to ".join(ends))
+        else:
+            found["row"].append(str(at.get(b"r", "?")))
+    for what, places in found.items():
+        if len(places) == 1:
+            yield f"{what} {places[0]} is hidden, but is read like the others"
+        elif places:
+            yield f"{what}s {listed(places)} are hidden, but are read like the others"
+
+
 def _sheets(content: bytes, *, values: bool) -> dict[str, Any]:
     import openpyxl  # here, because a CSV file should not wait for it
 
@@ -57,7 +96,7 @@ def _sheets(content: bytes, *, values: bool) -> dict[str, Any]:
     return {sheet.title: sheet for sheet in book.worksheets}
 
 
-def _choose(sheets: dict[str, Any], label: str, name: str | None) -> Any:
+def _choose(sheets: dict[str, Any], label: str, name: str | None, notes: list[str]) -> Any:
     if name is not None:
         if name not in sheets:
             raise InputError(f"{label}: {unknown('sheet', name, sheets)}")
@@ -68,9 +107,7 @@ def _choose(sheets: dict[str, Any], label: str, name: str | None) -> Any:
         if sheet.sheet_state == "visible" and any(map(any, sheet.iter_rows(values_only=True)))
     ]
     if len(shown) > 1:
-        log.warning(
-            "Reading sheet %r of %s; add #SHEET to the path for another", shown[0].title, label
-        )
+        notes.append(f"reading sheet {shown[0].title!r}; add #SHEET to the path for another")
     return (shown or list(sheets.values()))[0]
 
 
@@ -103,7 +140,7 @@ def _text(cell: Any) -> str:
     if isinstance(value, str | bool):
         return str(value).strip()
     if isinstance(value, datetime.datetime):
-        return Typed(value.isoformat(" ", "minutes").removesuffix(" 00:00"))
+        return Typed(value.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00"))
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return Typed(f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
@@ -112,5 +149,8 @@ def _text(cell: Any) -> str:
     layout = cell.number_format if cell.has_style else ""
     if layout.startswith("00") and not layout.strip("0"):  # a postal code
         return f"{value:0{len(layout)}.0f}"
-    scaled = value * 100 if "%" in layout else value
+    if isinstance(value, int) and "%" not in layout:
+        return Typed(value)
+    # A percent sign in quotes or after a backslash is only printed, and scales nothing.
+    scaled = value * 100 if "%" in layout and "%" in _LITERAL.sub("", layout) else value
     return Typed(f"{Decimal(f'{scaled:.15g}'):f}")

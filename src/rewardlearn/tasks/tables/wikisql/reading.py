@@ -1,7 +1,6 @@
 """Read WikiSQL's files: ``SPLIT.tables.jsonl`` and ``SPLIT.jsonl``."""
 
 import json
-import re
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
@@ -18,7 +17,6 @@ from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import read_number
 from rewardlearn.tasks.tables.wikisql.queries import read_query
 
-_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 _CELL_TYPES = {str, int, float, type(None)}
 
 
@@ -63,9 +61,12 @@ def read_examples(file: DataFile, tables: Mapping[str, Table], prefix: str) -> l
 def table_of_sheet(sheet: Sheet) -> Table:
     """Give a user's table WikiSQL's two types: numbers where all cells are, and else text."""
     columns = []
-    for name, *cells in zip(sheet.header, *sheet.rows, strict=True):
-        numeric = any(cells) and all(_DECIMAL.fullmatch(cell) for cell in cells if cell)
-        columns.append(_column(name, "real" if numeric else "text", tuple(cells)))
+    for name, typed, *cells in zip(sheet.header, sheet.types, *sheet.rows, strict=True):
+        numbers = [typed.values.get(cell) for cell in cells]
+        if typed.type == "number" and not typed.doubt and numbers.count(None) == cells.count(""):
+            columns.append(Column(name, "number", numbers))
+        else:
+            columns.append(_column(name, "text", tuple(cells)))
     return Table(sheet.label, columns)
 
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -77,6 +77,7 @@ class WikiSQLTask(TableTask):
     ) -> None:
         super().__init__(Enumeration(WikiSQLGuide, search_width, search_keep), train_on_zero)
         self._data_path = data_path and Path(data_path)
+        self._table_files: list[Path] = []
 
     @cached_property
     def _dataset(self) -> Dataset:
@@ -107,9 +108,13 @@ class WikiSQLTask(TableTask):
         files = [DataFile(path.with_suffix(".tables.jsonl"))]
         if not files[0].path.is_file():
             files = [self._dataset.file(f"{stem}.tables.jsonl") for stem in _STEMS.values()]
+        self._table_files += [file.path for file in files]
         return self.adopt(
             read_examples(DataFile(path), ChainMap(*map(read_tables, files)), str(path))
         )
+
+    def input_files(self) -> Iterable[Path]:
+        return [*super().input_files(), *self._table_files]
 
     def format_prediction(self, context: Question, trajectory: Trajectory | None) -> str:
         if trajectory is None:

@@ -12,9 +12,9 @@ from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration
 from rewardlearn.tasks.tables.sheets.sheets import Sheet
-from rewardlearn.tasks.tables.table import Table, Value
+from rewardlearn.tasks.tables.table import Table, Value, Verbatim
 from rewardlearn.tasks.tables.task import TableTask
-from rewardlearn.tasks.tables.views import make_table
+from rewardlearn.tasks.tables.views import typed_table
 from rewardlearn.tasks.tables.wtq.guide import WTQGuide, cued_choices
 from rewardlearn.tasks.tables.wtq.linking import WTQLinker
 from rewardlearn.tasks.tables.wtq.matching import Item, is_match, predicted_items, spell
@@ -63,7 +63,7 @@ class RawTableTask(TableTask):
         return cued or super().choices_for_failures(context)
 
     def make_table(self, sheet: Sheet) -> Table:
-        return make_table(sheet.label, sheet.header, sheet.rows)
+        return typed_table(sheet.label, sheet.header, sheet.rows, sheet.types)
 
     def linker(self, table: Table) -> WTQLinker:
         return WTQLinker(table)
@@ -73,5 +73,11 @@ class RawTableTask(TableTask):
         return lambda result: is_match(targets, predicted_items(result))
 
     def answer(self, context: Question, trajectory: Trajectory) -> tuple[Value, ...]:
-        texts = (spell(cell) for cell in execute(context.table, trajectory) if cell is not None)
-        return tuple(dict.fromkeys(float(t) if _QUANTITY.fullmatch(t) else t for t in texts))
+        cells = execute(context.table, trajectory)
+        return tuple(dict.fromkeys(_item(cell) for cell in cells if cell is not None))
+
+
+def _item(cell: Value) -> Value:
+    if isinstance(cell, Verbatim):
+        return " ".join(cell.split())
+    return float(text) if _QUANTITY.fullmatch(text := spell(cell)) else text

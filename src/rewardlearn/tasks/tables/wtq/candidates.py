@@ -79,7 +79,7 @@ def _uses(column: Column) -> Iterator[tuple[str, str]]:
     views, strings = column.views, column.index("string")
     present = strings.present.bit_count()
     yield "hop", ""
-    if "number" in views and column.kind == "text":
+    if "number" in views and column.kind == "text" and not column.doubt:
         yield "hop", "number"
     yield from (("hop", view) for view in _ANSWER_VIEWS if view in views)
     if 0 < present < len(column.cells):

@@ -1,0 +1,138 @@
+"""Headers, separators and totals are found, and rows of data are never taken for them."""
+# ruff: noqa: E501  a table is easier to see on one line
+
+import random
+from pathlib import Path
+
+import pytest
+
+from rewardlearn import InputError
+from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.tasks.tables.sheets.tables import read_table
+
+
+def read(text, **conventions):
+    """Read a table whose lines are written with `` / `` between them."""
+    Path("t.csv").write_text(text.replace(" / ", "\n"), "utf-8")
+    return read_table(Path("t.csv"), Conventions(**conventions))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "rows"),
+    [
+        ("Account,Main,0012 / From,2024-03-01,x / Date,Payee,Sum / 2024-03-01,A,4 / 2024-03-04,B,8", "Date|Payee|Sum", 2),
+        ("Bank,First,Leeds / Holder,Ann,Lee / Date,Payee,Paid / 2024-03-01,A,4 / 2024-03-04,B,8", "Date|Payee|Paid", 2),
+        ("Report,Sales / Year,2024 /  / Payee,Paid / A,4 / B,8", "Payee|Paid", 2),
+        ("Report,Sales / By,Ann /  / Payee,Paid / A,4 / B,8", "Payee|Paid", 2),
+        ("Account:,Main / Payee,Paid / A,4 / B,8", "Payee|Paid", 2),
+        ("Printed,2024-03-01 /  / Name,Town / Ann,Graz / Bo,Leeds", "Name|Town", 2),
+        ("Shop,In,Out / A,1,2 / B,3,5 / C,2,2 /  / Item,Cost,Tax / x,5,1", "Shop|In|Out", 3),
+        ("Shop,Web,Web / Shop,In,Out / A,1,2 / B,3,5", "Shop|Web In|Web Out", 2),
+        ("Shop,Web,,Mail, / Name,In,Out,In,Out / A,1,2,3,4 / B,3,5,1,1", "Shop Name|Web In|Web Out|Mail In|Mail Out", 2),
+        (",Web,,Mail, / Shop,In,Out,In,Out / A,1,2,3,4 / B,3,5,1,1", "Shop|Web In|Web Out|Mail In|Mail Out", 2),
+        ("Shop,2023,2023,2024,2024 / Shop,Q1,Q2,Q1,Q2 / A,1,2,3,4 / B,3,5,1,1", "Shop|2023 Q1|2023 Q2|2024 Q1|2024 Q2", 2),
+        ("Shop,Sales,Sales / Shop,2023,2024 / A,1,2 / B,3,5", "Shop|Sales 2023|Sales 2024", 2),
+        ("Item,Price,Mass / Name,EUR,kg / A,1,2 / B,3,5", "Item Name|Price EUR|Mass kg", 2),
+        ("2024-01-05,Grocer,42.10 / 2024-01-08,Garage,135.50", "||", 2),
+        ("Leeds,4 / York,9 / Hull,2", "|", 3),
+        ("INV-1,Ann / INV-2,Bo / INV-3,Cy", "|", 3),
+        ("Alien,1979 / Heat,1995", "|", 2),
+        ("Ann,Sales / Bo,Legal / Cy,Sales", "|", 3),
+        ("Region,2022,2023 / North,5,7 / South,2010,9", "Region|2022|2023", 2),
+        ("Region,2023 / North,5 / South,7", "Region|2023", 2),
+        ("Size,1,2,3 / S,5,7,1 / M,6,9,2", "Size|1|2|3", 2),
+        ("Shop,Q1,5% / A,5,7 / B,6,9", "Shop|Q1|5%", 2),
+        ("Shop,2024-01-01,2024-02-01 / A,5,7 / B,6,9 / C,Shut,Sold / D,1,1", "Shop|2024-01-01|2024-02-01", 4),
+        ("Name,Score / Ann,absent / Bo,5 / Cy,7", "Name|Score", 3),
+        ("Name,Score / Ann,3 /  / Bo,absent / Cy,7 / Di,8", "Name|Score", 4),
+        ("Name,Skills; tools / Ana,sql; excel / Bo,java; git", "Name|Skills; tools", 2),
+        ("Name;Town, land / Ana;Graz, AT / Bo;Leeds, UK", "Name|Town, land", 2),
+        ("Name;Price,EUR / Ana;1,5 / Bo;2,25", "Name|Price,EUR", 2),
+        ("Name,Age,A|B / Ana,3,x|y / Bo,4,z|w", "Name|Age|A|B", 2),
+    ],
+)  # fmt: skip
+def test_the_header_is_found(text, header, rows):
+    sheet = read(text)
+    assert ("|".join(sheet.header), len(sheet.rows)) == (header, rows)
+
+
+def test_two_separators_that_fit_equally_are_refused():
+    with pytest.raises(InputError, match="two separators fit"):
+        read("a,b;c / d,e;f / g,h;i")
+    assert read("sep=; / a,b;c / d,e;f / g,h;i").header == ["a,b", "c"]
+
+
+def test_the_user_can_overrule_the_header():
+    text = "Shop,Units / Name,Count / Leeds,4"
+    assert (read(text, header_row=2).header, len(read(text, header_row=0).rows)) == (
+        ["Name", "Count"],
+        3,
+    )
+    assert read("Leeds,4 / York,9", header_row=1).header == ["Leeds", "4"]
+    with pytest.raises(InputError, match="cannot be on line 9"):
+        read(text, header_row=9)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A,N / *Total all regions,1000 / a,400 / b,350 / c,250",
+        "A,N / *Company-wide,10 / a,4 / b,6",
+        "A,N / *Gesamt,10 / a,4 / b,6 / *Total,10",
+        "A,N / a,500 / b,120 / c,230 / *All departments,850",
+        "A,N / a,500 / b,120 / c,230 / *The firm,850",
+        "A,N / *World,8531 / a,5001 / b,1230 / c,2300",
+        "A,N / a,5 / b,1 / *Итого,6",
+        "A,N,Rate / a,50,1.5 / b,10,3.5 / *Overall,60,1.83",
+        "A,B,N / w,a,300 / w,b,50 / *w,Subtotal,350 / o,c,900 / *o,Subtotal,900 / *Total,,1250",
+        "A,B,N / w,a,3 / w,b,5 / *w,Web total,8 / o,c,9 / o,d,1 / *o,Office total,10",
+        "A,B,N / w,a,3 / w,b,5 / *w,,8 / o,c,9 / o,d,1 / *o,,10 / *,,18",
+        "A,B,N / w,a,3 / w,b,5 / *w,Vahesumma,8 / o,c,9 / o,d,1 / *o,Vahesumma,10",
+        "A,B,N / *w,All,8 / w,a,3 / w,b,5 / *o,All,10 / o,c,9 / o,d,1",
+        "Year,N / 2022,5 / 2023,6 / *Total,11",
+        "Date,N / 2024-01-05,5 / 2024-01-09,6 / *Total 2024,11",
+        "N,A / 5,a / 6,b / *11,Total / *5.5,Average",
+        "A,N / a,1.2k / b,800 / *Total,2k",
+        "Film,Copies,Rentals / Alien,2,31 / Heat,3,18 / Total Recall,5,64 / Fargo,4,22",
+        "Film,Copies,Rentals / Alien,2,31 / Heat,3,18 / Total Recall,5,22",
+        "Film,Copies / Alien,2 / Heat,3 / Total Recall,5 / Fargo,4",
+        "Film,Copies / The Sum of All Fears,5 / Alien,2 / Heat,3 / Fargo,4",
+        "Firm,Sales / Shell,10 / Total,8 / Eni,20",
+        "Firm,Sales / Shell,10 / Eni,20 / Total,8",
+        "A,N / a,10 / b,20 / c,30",
+        "A,N / a,1 / b,2 / c,3 / d,6",
+        "A,N / a,100 / b,200 / c,300 / d,600",
+        "A,N / Rent,1000 / b,500 / c,300 / d,200",
+        "A,Note,N / a,x,2 / b,y,3 / c,,5 / d,z,1",
+    ],
+)
+def test_totals_are_left_out_and_nothing_else_is(text):
+    """A star marks the rows that are totals."""
+    sheet = read(text.replace("*", ""))
+    data = [n for n, line in enumerate(text.split(" / "), start=1) if line[0] != "*"]
+    assert sheet.line_numbers == data[1:]
+    assert not any(typed.doubt or typed.notes for typed in sheet.types)
+
+
+def test_a_row_that_may_be_a_total_is_kept_and_named():
+    assert "line 5 is kept, though it sums" in read("A,N / a,1 / b,2 / c,3 / d,6").notes[0]
+
+
+def test_clean_tables_keep_their_header_and_every_row():
+    rng = random.Random(0)
+    makers = {
+        "Name": lambda: rng.choice(["Ann", "Bo", "All Saints", "May", "Total Recall", "3M", "Di"]),
+        "Units": lambda: rng.randrange(60),
+        "Price": lambda: f"{rng.randrange(9999) / 100:.2f}",
+        "Year": lambda: rng.randint(1990, 2024),
+        "Sent": lambda: f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}",
+        "Order": lambda: f"A-{rng.randrange(999)}",
+        "Note": lambda: rng.choice(["", "late", "call 2 times", "n/a"]),
+    }
+    for _ in range(300):
+        header = ["Name", *rng.sample(list(makers)[1:], rng.randint(1, 5))]
+        rng.shuffle(header)
+        rows = [[str(makers[name]()) for name in header] for _ in range(rng.randint(5, 12))]
+        text = " / ".join(map(",".join, [header, *rows]))
+        sheet = read(text)
+        assert (sheet.header, len(sheet.rows)) == (header, len(rows)), text
