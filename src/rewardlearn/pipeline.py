@@ -15,6 +15,7 @@ from rewardlearn.core.evaluation import Evaluation, evaluate
 from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import atomic_writer, folder_writer, write_atomically
+from rewardlearn.inference.calibration import evaluation_error, fit_calibration
 from rewardlearn.inference.ensemble import reranker_of
 from rewardlearn.inference.trained import TrainedRun, open_run
 from rewardlearn.launch.cluster import RankInfo, check_devices, find_rank
@@ -61,7 +62,8 @@ def train(**settings: Any) -> TrainedRun:
     if isinstance(run, Path):
         return open_run(run, catalog)
     run.model.policy.eval()
-    return TrainedRun(run.config, run.folder, run.task, run.model, rerank=run.progress.rerank)
+    rerank, calibration = run.progress.rerank, run.progress.calibration
+    return TrainedRun(run.config, run.folder, run.task, run.model, {}, rerank, calibration)
 
 
 def explore(**settings: Any) -> Path:
@@ -187,13 +189,16 @@ def _finish(run: Run) -> None:
     if run.progress.best_step is None:  # the last stage made no update
         run.record(_evaluate(run, "val").metrics(), train={})
     _go_back_to_best(run)
-    _settle_rerank(run)
+    _settle_predictions(run)
     rerank = run.progress.rerank
     val = _evaluate(run, "val", rerank).metrics() if rerank else run.progress.best
     test = _evaluate(run, "test", rerank)
     if run.ranks.is_first:
         details, results = inspect_run(run, test), final_results(run, test)
         results["val"] = val
+        if weights := run.progress.calibration:
+            error, before = evaluation_error(weights, test), evaluation_error({}, test)
+            results["calibration"] = {"weights": weights, "error": error, "error_before": before}
         details.write(run.folder.details)
         with folder_writer(run.folder.model) as folder:
             run.model.policy.save(folder)
@@ -205,21 +210,25 @@ def _finish(run: Run) -> None:
 def _go_back_to_best(run: Run) -> None:
     best = run.folder.best
 
-    def read() -> tuple[dict[str, Any], float]:
+    def read() -> tuple[dict[str, Any], float, dict[str, float]]:
         checkpoint = Checkpoint.read(best)
-        return checkpoint.model, checkpoint.progress.rerank
+        return checkpoint.model, checkpoint.progress.rerank, checkpoint.progress.calibration
 
-    state, run.progress.rerank = run.ranks.from_first(read)
+    state, run.progress.rerank, run.progress.calibration = run.ranks.from_first(read)
     run.model.load_state(state, best)
 
 
-def _settle_rerank(run: Run) -> None:
-    """Choose how the reward re-ranks the beam, and store that in the best checkpoint."""
-    stored = run.progress.rerank
+def _settle_predictions(run: Run) -> None:
+    """Choose the re-ranking and calibrate on ``val``, and store both in the best checkpoint."""
+    progress = run.progress
+    stored = progress.rerank, progress.calibration
     choose_rerank(run)
-    if run.ranks.is_first and run.progress.rerank != stored:
+    if run.task.is_calibrated:
+        progress.calibration = fit_calibration(_evaluate(run, "val", progress.rerank))
+    if run.ranks.is_first and (progress.rerank, progress.calibration) != stored:
         checkpoint = Checkpoint.read(run.folder.best)
-        checkpoint.progress.rerank = run.progress.rerank
+        checkpoint.progress.rerank = progress.rerank
+        checkpoint.progress.calibration = progress.calibration
         with atomic_writer(run.folder.best) as file:
             checkpoint.write(file)
 

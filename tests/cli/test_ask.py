@@ -52,6 +52,7 @@ def test_ask_gives_an_answer_a_program_words_and_a_confidence(run, cli):
     assert reply == {
         "answer": [139],
         "unknown_words": [],
+        "near_matches": [],
         "program": 'v0 = (filter_str_contain_any all_rows ["bookcase"] r.product); '
         "v_ans = (hop v0 r.price)",
         "explanation": 'Keep the rows where Product contains "bookcase", then give Price.',

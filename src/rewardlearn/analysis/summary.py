@@ -24,6 +24,11 @@ def summarise(run: Run, results: Mapping[str, Any], buffers: Sequence[RankedBuff
     for split in ("val", "test"):
         figures = "   ".join(f"{name} {share:.3f}" for name, share in results[split].items())
         lines.append(f"  {split:<5} {figures or 'no contexts'}")
+    if calibration := results.get("calibration"):
+        lines.append(
+            f"  Calibration on val takes the expected calibration error on test from "
+            f"{calibration['error_before']:.3f} to {calibration['error']:.3f}."
+        )
     if not run.task.has_verifier:
         lines.append(
             "  With no verifier, these measure the held-out successes, averaged per action."

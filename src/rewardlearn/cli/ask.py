@@ -27,7 +27,7 @@ NO_PROGRAM = "No program: the question names nothing in this table, and no known
 def main(arguments: Sequence[str]) -> None:
     """Answer questions about a table with a trained run."""
     parser = argparse.ArgumentParser("rewardlearn ask", description=main.__doc__)
-    parser.add_argument("run", metavar="RUN", help="a run on wtq, tables or wikisql")
+    parser.add_argument("run", metavar="RUN", help="a run on ask, wtq, tables or wikisql")
     parser.add_argument(
         "table", metavar="TABLE", help="a CSV, TSV or xlsx file, or BOOK.xlsx#SHEET"
     )
@@ -122,6 +122,8 @@ def _as_json(replies: Sequence["Reply"]) -> str:
 
 
 def _as_text(replies: Sequence["Reply"]) -> str:
+    if replies and replies[0].program is None:
+        return printable(f"No answer:  {replies[0].explanation}")
     blocks = []
     for reply in replies:
         items = [f"{item:.15g}" if isinstance(item, float) else item for item in reply.answer]
@@ -133,6 +135,7 @@ def _as_text(replies: Sequence["Reply"]) -> str:
             f"Confidence: {reply.confidence:.2f}",
             f"In words:   {reply.explanation}",
             f"Program:    {reply.program}",
+            *(f"Near match: {note}" for note in reply.near_matches),
         ]
         blocks.append("\n".join(map(printable, lines)))
     if replies and (unknown := replies[0].unknown_words):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -44,6 +44,7 @@ class Prediction:
         matches_gold: Whether it is the gold trajectory, or None if there is no gold.
         log_likelihood: If the task has no verifier, this is set instead of the three above. It
             measures how likely the policy finds the known successes; see `assess`.
+        probability: The total probability of the trajectories that voted for its answer.
 
     Example:
         >>> prediction = Prediction(Context("a"), (3, 4), correct=True, matches_gold=False)
@@ -57,6 +58,7 @@ class Prediction:
     correct: bool | None = None
     matches_gold: bool | None = None
     log_likelihood: float | None = None
+    probability: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -146,9 +148,9 @@ def predict(
         if task.has_answer(context):
             correct = best is not None and bool(task.verify(context, best))
         gold = task.gold(context)
-        predictions.append(
-            Prediction(context, best, correct, None if gold is None else best == gold)
-        )
+        matches_gold = None if gold is None else best == gold
+        probability = tallies[0].probability if tallies else 0.0
+        predictions.append(Prediction(context, best, correct, matches_gold, None, probability))
     return predictions
 
 

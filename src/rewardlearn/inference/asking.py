@@ -1,15 +1,16 @@
 """Ask a trained policy questions about one table."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from rewardlearn.core.policy import Policy
 from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task
 from rewardlearn.core.task.conventions import Poser, TableReading
-from rewardlearn.core.voting import beams_of, vote
+from rewardlearn.core.voting import Tally, beams_of, vote
 from rewardlearn.errors import check_range
+from rewardlearn.inference.calibration import calibrated
 
 MAX_TOP = 100
 
@@ -20,12 +21,13 @@ class Reply:
 
     Attributes:
         answer: The answer's items, as text and numbers.
-        program: The likeliest program that gives this answer.
-        explanation: That program in plain words.
-        confidence: The total probability of all programs found that give this answer. It is not
-            calibrated.
+        program: The likeliest program that gives this answer, or None if the run declines.
+        explanation: That program in plain words, or the reason for declining.
+        confidence: The chance that the answer is right; zero if there is none. Unless the task is
+            calibrated, it is only the total probability of the programs that give this answer.
         unknown_words: Words of the question that neither the table nor the policy knows. The
             program ignores them, however high the confidence is.
+        near_matches: A sentence for each name that the program matched with a cell only nearly.
 
     Example:
         >>> reply = Reply([3.0], "v_ans = (count all_rows)", "Count the rows.", 0.9, ["lakes"])
@@ -35,10 +37,11 @@ class Reply:
     """
 
     answer: list[Any]
-    program: str
+    program: str | None
     explanation: str
     confidence: float
     unknown_words: list[str]
+    near_matches: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class OpenedTable:
     beam: int
     vocabulary: Collection[str]
     reranker: Reranker | None = None
+    calibration: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def reading(self) -> TableReading | None:
@@ -74,23 +78,39 @@ class OpenedTable:
         return self.pose.reading if isinstance(self.pose, Poser) else None
 
     def ask(self, question: str, top: int = 1) -> list[Reply]:
-        """Return up to ``top`` different answers, likeliest first, or none if no program fits."""
+        """Return up to ``top`` different answers, likeliest first, or none if no program fits.
+
+        If the run declines, there is one reply, whose ``program`` is None.
+        """
         check_range("top", top, 1, MAX_TOP)
         if (context := self.pose(question)) is None:
             return []
+        task = self.task
         beams = beams_of(self.policy, [context], self.beam if top == 1 else max(self.beam, 3 * top))
         ranked = [self.reranker(context, beams[0])] if self.reranker else beams
-        unknown = [w for w in self.task.unlinked_words(context) if w not in self.vocabulary]
-        tallies = vote(self.task, context, ranked)
-        for tally in tallies[:1]:
-            self.task.check_program(context, tally.trajectory)
+        if not (tallies := vote(task, context, ranked)):
+            return []
+        unknown = [word for word in task.unlinked_words(context) if word not in self.vocabulary]
+        if reason := task.refusal(context, tallies[0].trajectory):
+            return [Reply([], None, reason, 0.0, unknown)]
+        task.check_program(context, tallies[0].trajectory)
+        tallies = [each for each in tallies if not task.refusal(context, each.trajectory)][:top]
         return [
             Reply(
                 list(tally.answer),
-                self.task.describe(context, tally.trajectory),
-                self.task.explain(context, tally.trajectory),
-                min(tally.probability, 1.0),
+                task.describe(context, tally.trajectory),
+                task.explain(context, tally.trajectory),
+                confidence,
                 unknown,
+                list(task.near_matches(context, tally.trajectory)),
             )
-            for tally in tallies[:top]
+            for tally, confidence in zip(tallies, self._confidences(context, tallies), strict=True)
         ]
+
+    def _confidences(self, context: Context, tallies: Sequence[Tally]) -> list[float]:
+        """Calibrate the best answer. Scale the others so that they keep their order and fit in."""
+        best, *others = tallies
+        before = best.probability
+        after = calibrated(self.calibration, self.task, context, best.trajectory, before)
+        scale = after / before if after < before else (1 - after) / max(1 - before, 1e-12)
+        return [after, *(each.probability * scale for each in others)]

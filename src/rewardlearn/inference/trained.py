@@ -36,6 +36,7 @@ class TrainedRun:
         fingerprints: The hash that each split had in training. Evaluating a split that has
             changed since then logs a warning.
         rerank: The strength with which the reward re-ranks the beam in every prediction.
+        calibration: The weights that give an answer's confidence, if the task is calibrated.
 
     Example:
         >>> import rewardlearn
@@ -51,6 +52,7 @@ class TrainedRun:
     model: Model
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     rerank: float = 0.0
+    calibration: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def results(self) -> dict[str, Any]:
@@ -98,7 +100,7 @@ class TrainedRun:
         pose = self.task.open_table(Path(path).expanduser(), conventions)
         model, beam = self.model, self.config.evaluation.beam
         words, reranker = frozenset(model.vocabulary), reranker_of(model, self.task, self.rerank)
-        return OpenedTable(self.task, model.policy, pose, beam, words, reranker)
+        return OpenedTable(self.task, model.policy, pose, beam, words, reranker, self.calibration)
 
     def _finished(self, path: Path) -> Path:
         if not self.folder.results.exists():
@@ -158,9 +160,8 @@ def open_run(
     model = Model.restore(config, catalog, task, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
-    return TrainedRun(
-        config, folder, task, model, checkpoint.fingerprints, checkpoint.progress.rerank
-    )
+    rerank, calibration = checkpoint.progress.rerank, checkpoint.progress.calibration
+    return TrainedRun(config, folder, task, model, checkpoint.fingerprints, rerank, calibration)
 
 
 def read_best(

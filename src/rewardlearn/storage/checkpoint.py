@@ -39,6 +39,8 @@ class Progress:
         rerank: The reward's strength in the beam. Only a finished run's best checkpoint has it.
         evidence: The measurements on ``val`` that those two were chosen by.
         cut: How many successes did not fit in the training buffers, and which were kept.
+        calibration: The weights that give an answer's confidence, if the task is calibrated. Only
+            a finished run's best checkpoint has them.
     """
 
     stage: int = 0
@@ -56,6 +58,7 @@ class Progress:
     rerank: float = 0.0
     evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
     cut: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, float] = field(default_factory=dict)
 
     def strength_under(self, config: Config) -> float:
         """Give the reward's strength in training. Until it has been chosen, ``auto`` means 1."""

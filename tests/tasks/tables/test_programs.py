@@ -6,7 +6,7 @@ import pytest
 
 from rewardlearn import InputError
 from rewardlearn.tasks.tables.language.notation import explain_program, format_program
-from rewardlearn.tasks.tables.language.operators import OPERATORS, execute
+from rewardlearn.tasks.tables.language.operators import BASIC_OPERATORS, OPERATORS, execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
 from rewardlearn.tasks.tables.rows import RankIndex, cells_in, rows_where
 from tests.tasks.tables.helpers import MATCHES, SEASON, ask, ask_raw, every_program, table_of
@@ -132,9 +132,9 @@ def test_each_readout_gives_the_right_answer(table, readout, answer):
     assert run(table, f"{BOTH * (table is SEASON)} v_ans = ({readout})") == answer
 
 
-def test_the_cases_above_cover_every_operator():
+def test_the_cases_above_cover_every_basic_operator():
     tested = {text.split()[0] for text, _ in ROWS} | {text.split()[0] for _, text, _ in ANSWERS}
-    assert tested == set(OPERATORS)
+    assert tested == set(BASIC_OPERATORS)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,13 @@ class BenchmarkHooks(Generic[ContextT]):
 
 
 class TableHooks(Generic[ContextT]):
-    """What the ``ask`` command needs to answer questions about a user's table."""
+    """What the ``ask`` command needs to answer questions about a user's table.
+
+    Attributes:
+        is_calibrated: Whether a run ends by fitting its confidence to its answers on ``val``.
+    """
+
+    is_calibrated: bool = False
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], ContextT | None]:
         """Read a table, and return a function that turns a question about it into a context.
@@ -115,6 +121,18 @@ class TableHooks(Generic[ContextT]):
     def unlinked_words(self, context: ContextT) -> Sequence[str]:
         """List the words of a question that match nothing in its table."""
         return ()
+
+    def near_matches(self, context: ContextT, trajectory: Trajectory) -> Sequence[str]:
+        """Say in a sentence each where a program relies on a name that matched only nearly."""
+        return ()
+
+    def refusal(self, context: ContextT, trajectory: Trajectory) -> str | None:
+        """Give the reason why a program declines to answer, or None if it answers."""
+        return None
+
+    def doubts(self, context: ContextT, trajectory: Trajectory) -> Mapping[str, float]:
+        """Measure the signs that a program is wrong, by name, for calibration to weigh."""
+        return {}
 
 
 class DisplayHooks(Generic[ContextT]):

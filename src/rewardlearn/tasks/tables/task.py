@@ -19,6 +19,7 @@ from rewardlearn.tasks.tables.language.expression import Answer, Expression
 from rewardlearn.tasks.tables.language.notation import explain_program, format_program
 from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
+from rewardlearn.tasks.tables.mentions import near_matches
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
@@ -138,6 +139,9 @@ class TableTask(Task[Question]):
         )
         linked.update(*context.grammar.cues.positions(context.tokens).values())
         return [t for i, t in enumerate(context.tokens) if i not in linked and is_content_word(t)]
+
+    def near_matches(self, context: Question, trajectory: Trajectory) -> Sequence[str]:
+        return near_matches(context, trajectory)
 
     def verify(self, context: Question, trajectory: Trajectory) -> bool:
         answer = self._target(context)

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from rewardlearn.core.features import Examples, FeatureSet
 from rewardlearn.core.task import Trajectory
 from rewardlearn.tasks.tables.features.coverage import CoverageFeatures
-from rewardlearn.tasks.tables.language.operators import OPERATORS
+from rewardlearn.tasks.tables.language.operators import BASIC_OPERATORS
 from rewardlearn.tasks.tables.question import Question
 
 Array = NDArray[np.float64]
@@ -35,7 +35,7 @@ MAX_QUESTIONS = 20_000
 SCALE = 4.0
 """Brings log odds to within about [-1, 1]."""
 
-_MARKED = {name: i for i, name in enumerate(name for name in OPERATORS if name not in PLAIN)}
+_MARKED = {name: i for i, name in enumerate(name for name in BASIC_OPERATORS if name not in PLAIN)}
 
 
 class LearnedCueFeatures(FeatureSet[Question]):

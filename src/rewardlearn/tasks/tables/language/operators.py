@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rewardlearn.tasks.tables.language import readouts, selections
+from rewardlearn.tasks.tables.language import checks, groups, readouts, selections
 from rewardlearn.tasks.tables.language.expression import Answer, Expression
+from rewardlearn.tasks.tables.language.groups import mean
 from rewardlearn.tasks.tables.language.readouts import aggregate, best_column, by_frequency, total
 from rewardlearn.tasks.tables.language.selections import comparing, index_of, negated, relative
 from rewardlearn.tasks.tables.table import Table
 
-Reads = Literal["cells", "string", "words", "order", "numbers", "value"]
+Reads = Literal["cells", "string", "words", "order", "numbers", "value", "dates", "range"]
 """What an operator wants of a column: ``value`` is whatever compares with the given value."""
 
 
@@ -32,6 +33,8 @@ class Operator:
         final: Whether it gives the answer.
         inputs: The number of row sets that it takes.
         words_alone: If its column may be left out, what it does then.
+        gives_groups: Whether its result is groups of rows, and not one set.
+        takes_groups: Whether its input is such groups.
     """
 
     function: Callable[..., Any]
@@ -41,6 +44,8 @@ class Operator:
     final: bool = False
     inputs: int = 1
     words_alone: str | None = None
+    gives_groups: bool = False
+    takes_groups: bool = False
 
 
 def _filter(binder: selections.Binder, words: str, reads: Reads = "value") -> Operator:
@@ -52,7 +57,23 @@ def _readout(function: Callable[..., Answer], words: str, reads: Reads = "number
     return Operator(function, words, reads, final=True)
 
 
-OPERATORS = {
+def _leading(words: str, **which: bool) -> Operator:
+    return Operator(selections.leading(**which), words, "order", takes_value=True)
+
+
+def _grouping(binder: Callable[..., Any], words: str, reads: Reads) -> Operator:
+    return Operator(binder, f"group the rows by {words}", reads, gives_groups=True)
+
+
+def _final(
+    function: Callable[..., Answer], words: str, reads: Reads = "numbers", **more: Any
+) -> Operator:
+    """Describe an operator that gives the answer. Its words show which arguments it takes."""
+    column = reads if "{column}" in words else None
+    return Operator(function, words, column, "{value}" in words, final=True, **more)
+
+
+BASIC_OPERATORS = {
     "filter_eq": _filter(selections.EQUAL, "is {value}"),
     "filter_not_eq": _filter(negated(selections.EQUAL), "is not {value}"),
     "filter_greater": _filter(comparing(operator.gt), "is above {value}"),
@@ -132,11 +153,100 @@ OPERATORS = {
         words_alone="compare the first with the second by their place in the table, as {value}",
     ),
 }
+"""The operators of the basic language. Stored policies depend on their order and number."""
+
+_MEASURES: dict[str, tuple[groups.Measure, str]] = {
+    "sum": (total, "total {column}"),
+    "average": (mean, "average {column}"),
+    "count": (len, "number of rows"),
+}
+_THRESHOLDS = {"above": operator.gt, "below": operator.lt, "at_least": operator.ge}
+
+OPERATORS = {
+    **BASIC_OPERATORS,
+    "filter_between": _filter(selections.between, "is within {value}", "range"),
+    "filter_above_average": _filter(
+        selections.against_average(operator.gt), "is above its average", "numbers"
+    ),
+    "filter_below_average": _filter(
+        selections.against_average(operator.lt), "is below its average", "numbers"
+    ),
+    "highest": _leading("keep the {value} rows where {column} is highest", highest=True),
+    "lowest": _leading("keep the {value} rows where {column} is lowest", highest=False),
+    "nth_highest": _leading(
+        "keep the row in place {value} by highest {column}", highest=True, only_last=True
+    ),
+    "nth_lowest": _leading(
+        "keep the row in place {value} by lowest {column}", highest=False, only_last=True
+    ),
+    "group": _grouping(groups.by_value, "{column}", "string"),
+    "group_by_month": _grouping(groups.by_period(1), "the month of {column}", "dates"),
+    "group_by_quarter": _grouping(groups.by_period(3), "the quarter of {column}", "dates"),
+    **{
+        f"{end}_{name}": _final(
+            groups.ranking(measure, sign),
+            f"rank the groups by {end} {words}, and name the first {{value}}",
+            takes_groups=True,
+        )
+        for name, (measure, words) in _MEASURES.items()
+        for end, sign in (("highest", 1), ("lowest", -1))
+    },
+    **{
+        f"each_{name}": _final(
+            groups.listing(measure), f"give each group's {words}", takes_groups=True
+        )
+        for name, (measure, words) in _MEASURES.items()
+    },
+    "any": _final(checks.any_row, "say whether there is such a row"),
+    "all": _final(checks.every_row, "say whether those are all the rows"),
+    "all_within": _final(
+        checks.every_row, "say whether all of the first rows are among these", inputs=2
+    ),
+    **{
+        f"{name}_{side}": _final(
+            checks.against_value(measure, test),
+            f"say whether the {words} is {side.replace('_', ' ')} {{value}}",
+        )
+        for name, (measure, words) in _MEASURES.items()
+        for side, test in _THRESHOLDS.items()
+    },
+    **{
+        f"{name}_is_{side}": _final(
+            checks.against_rows(measure, test),
+            f"say whether the {words} is {side} for the first than for the second",
+            inputs=2,
+        )
+        for name, (measure, words) in _MEASURES.items()
+        for side, test in (("higher", operator.gt), ("lower", operator.lt))
+    },
+    **{
+        f"is_{side}": _final(
+            checks.against_rows(max, test),
+            f"say whether {{column}} is {side} for the first than for the second",
+            "dates",
+            inputs=2,
+        )
+        for side, test in (("later", operator.gt), ("earlier", operator.lt))
+    },
+    "percent": _final(
+        checks.percent,
+        "give their percentage of the total {column}",
+        words_alone="give their percentage of all rows",
+    ),
+    "percent_within": _final(
+        checks.percent,
+        "give their percentage of the first rows' total {column}",
+        inputs=2,
+        words_alone="give the percentage of the first rows that are among these",
+    ),
+    **{name: _final(checks.decline, f"decline: {why}") for name, why in checks.DECLINES.items()},
+}
+"""The operators of the extended language, which policies of ``task=ask`` depend on likewise."""
 
 
 def execute(table: Table, program: Sequence[Expression]) -> Answer:
     """Evaluate a whole program, such as a grammar allows or `parse_program` gives."""
-    stack = [table.all_rows]
+    stack: list[Any] = [table.all_rows]
     for expression in program[:-1]:
         if expression.fresh:
             stack.append(table.all_rows)

@@ -9,6 +9,7 @@ from rewardlearn.errors import InputError, unknown
 from rewardlearn.tasks.tables.language.expression import Expression, Program
 from rewardlearn.tasks.tables.language.notation import column_labels
 from rewardlearn.tasks.tables.language.operators import OPERATORS, Operator
+from rewardlearn.tasks.tables.language.selections import RANGE_MARK
 from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table, Value
 from rewardlearn.tasks.tables.text import plain
 
@@ -22,6 +23,8 @@ _STATEMENT = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"(\d{4}|xxxx)-\d\d-(\d\d|xx)")
+_BOUND = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d\d?)?", re.ASCII)
+_TAKE_TEXT = ("filter_", "compare", "higher_column", "lower_column")
 
 
 def parse_program(table: Table, text: str) -> Program:
@@ -40,6 +43,11 @@ def parse_program(table: Table, text: str) -> Program:
             steps = variables[source]
             if inputs == 2 and not steps:
                 raise InputError(f"{expression.operator} takes two variables, not all_rows")
+            if OPERATORS[expression.operator].takes_groups != bool(
+                steps and OPERATORS[steps[-1].operator].gives_groups
+            ):
+                wanted = "groups" if OPERATORS[expression.operator].takes_groups else "rows"
+                raise InputError(f"{expression.operator} takes {wanted}, which {source} is not")
             program += (steps[0]._replace(fresh=True), *steps[1:]) if program else steps
         program += (expression,)
         if len(program) > MAX_EXPRESSIONS:
@@ -70,8 +78,8 @@ def _expression(table: Table, statement: re.Match[str]) -> Expression:
     operator = OPERATORS[name]
     if operator.takes_value != (value is not None):
         raise InputError(f"{name} takes {'a' if operator.takes_value else 'no'} value")
-    if name == "top" and isinstance(value, str):
-        raise InputError("top takes a number")
+    if isinstance(value, str) and not name.startswith(_TAKE_TEXT):
+        raise InputError(f"{name} takes a number")
     if label is None and (not operator.reads or operator.words_alone):
         return Expression(name, value=value)
     if label is None or not operator.reads:
@@ -106,6 +114,12 @@ def _fitting_views(column: Column, operator: Operator, value: Value | None) -> l
     reads = operator.reads
     if reads == "numbers" and isinstance(value, str):
         return []
+    if reads in ("dates", "range"):
+        bounds = str(value).split(RANGE_MARK)
+        is_dated = reads == "dates" or (len(bounds) == 2 and all(map(_DATE.fullmatch, bounds)))
+        if not is_dated and not (len(bounds) == 2 and all(map(_BOUND.fullmatch, bounds))):
+            raise InputError('a range is two numbers or two dates, such as ["10..20"]')
+        return [view for view in (["date"] if is_dated else NUMERIC_VIEWS) if view in column.views]
     if not column.views:  # WikiSQL's columns hold text or numbers, and nothing else
         wants_numbers = reads == "numbers" or isinstance(value, float)
         fits = column.kind == "number" if wants_numbers else value is None or column.kind == "text"

@@ -18,7 +18,8 @@ _MONTHS = {name[:3].title(): name.title() for name in MONTHS}
 _LEADING_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 
 
-def _present(table: Table, expression: Expression, rows: Rows) -> list[Any]:
+def present(table: Table, expression: Expression, rows: Rows) -> list[Any]:
+    """List the cells that an expression reads in ``rows``, without the empty ones."""
     return [cell for cell in cells_in(cells_of(table, expression), rows) if cell is not None]
 
 
@@ -31,20 +32,20 @@ def count(table: Table, expression: Expression, rows: Rows) -> Answer:
     """Count the rows; with a column, those that have a value in it."""
     if expression.column is None:
         return (float(rows.bit_count()),)
-    return (float(len(_present(table, expression, rows))),)
+    return (float(len(present(table, expression, rows))),)
 
 
 def count_distinct(table: Table, expression: Expression, rows: Rows) -> Answer:
     """Count a column's distinct values."""
-    return (float(len(set(_present(table, expression, rows)))),)
+    return (float(len(set(present(table, expression, rows)))),)
 
 
 def aggregate(function: Callable[[list[Any]], Cell]) -> Readout:
     """Reduce a column's values to one, or to None if there are none."""
 
     def read(table: Table, expression: Expression, rows: Rows) -> Answer:
-        present = _present(table, expression, rows)
-        return (function(present) if present else None,)
+        cells = present(table, expression, rows)
+        return (function(cells) if cells else None,)
 
     return read
 
@@ -86,8 +87,8 @@ def best_column(choose: Callable[..., float]) -> Readout:
         for column in series(table) if listed is None else table.columns:
             numbers = column.views.get("number", ())
             if numbers and (listed is None or plain(column.name) in listed):
-                present = [cell for cell in cells_in(numbers, rows) if cell is not None]
-                totals |= {column.name: total(present)} if present else {}
+                cells = [cell for cell in cells_in(numbers, rows) if cell is not None]
+                totals |= {column.name: total(cells)} if cells else {}
         best = choose(totals.values(), default=0)
         return tuple(_MONTHS.get(name, name) for name, value in totals.items() if value == best)
 
@@ -106,7 +107,7 @@ def series(table: Table) -> list[Column]:
 
 def diff(table: Table, expression: Expression, first: Rows, second: Rows) -> Answer:
     """Measure how far apart the totals of two row sets are."""
-    one, other = _present(table, expression, first), _present(table, expression, second)
+    one, other = present(table, expression, first), present(table, expression, second)
     return (abs(total(one) - total(other)) if one and other else None,)
 
 
@@ -120,7 +121,7 @@ def compare(table: Table, expression: Expression, first: Rows, second: Rows) -> 
     one: list[Any] = [first.bit_length()]
     other: list[Any] = [second.bit_length()]
     if expression.column is not None:
-        one, other = _present(table, expression, first), _present(table, expression, second)
+        one, other = present(table, expression, first), present(table, expression, second)
     if not one or not other or one[0] == other[0]:
         return (None,)
     greater, _, less = str(expression.value).partition("/")

@@ -9,6 +9,8 @@ from rewardlearn.tasks.tables.rows import RankIndex, Rows, first_row, last_row, 
 from rewardlearn.tasks.tables.table import Cell, Table
 from rewardlearn.tasks.tables.text import phrase
 
+RANGE_MARK = ".."
+
 Selection = Callable[[Rows], Rows]
 Binder = Callable[[Table, Expression], Selection]
 
@@ -44,6 +46,51 @@ def _dates_pass(test: Callable[[Any, Any], bool], cell: Any, value: Any) -> bool
     start = 5 if "x" in (cell[0], value[0]) else 0
     end = 7 if value[8] == "x" else 10
     return "x" not in cell[start:end] and test(cell[start:end], value[start:end])
+
+
+def between(table: Table, expression: Expression) -> Selection:
+    """Keep the rows from one bound up to and including the other, given as ``low..high``."""
+    bounds: Sequence[Any] = str(expression.value).split(RANGE_MARK)
+    low, high = bounds if expression.view == "date" else map(float, bounds)
+    late, early = (
+        comparing(test)(table, expression._replace(value=bound))(table.all_rows)
+        for test, bound in ((operator.ge, low), (operator.le, high))
+    )
+    # With no year, a range such as November to February runs through the turn of the year.
+    wraps = expression.view == "date" and str(low)[0] == "x" and str(low)[:7] > str(high)[:7]
+    return (late | early if wraps else late & early).__and__
+
+
+def against_average(test: Callable[[Any, Any], bool]) -> Binder:
+    """Keep the rows whose number passes ``test(number, average)``, by the whole table's average."""
+
+    def bind(table: Table, expression: Expression) -> Selection:
+        numbers: list[Any] = [cell for cell in cells_of(table, expression) if cell is not None]
+        average = sum(numbers) / max(len(numbers), 1)
+        return comparing(test)(table, expression._replace(value=average))
+
+    return bind
+
+
+def leading(*, highest: bool, only_last: bool = False) -> Binder:
+    """Keep as many of the highest or lowest rows as the value says, or only the last of those.
+
+    Rows that tie with the last one are kept too.
+    """
+
+    def bind(table: Table, expression: Expression) -> Selection:
+        index, count = index_of(table, expression), int(expression.value or 0)
+        extreme = index.largest if highest else index.smallest
+
+        def select(rows: Rows) -> Rows:
+            kept = tied = 0
+            while kept.bit_count() < count and (tied := extreme(rows & ~kept)):
+                kept |= tied
+            return tied if only_last else kept
+
+        return select
+
+    return bind
 
 
 def in_decade(cell: float, value: float) -> bool:

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 import torch
@@ -15,9 +16,11 @@ from rewardlearn.core.seeding import draw_actions, uniform_noise
 from rewardlearn.core.task import Trajectory
 from rewardlearn.errors import InputError, check_range
 from rewardlearn.tasks.tables.policy.encoding import (
+    BASIC,
     RESERVED_WORDS,
     EncodedQuestion,
     QuestionBatch,
+    Scheme,
     collate_questions,
     encode_question,
 )
@@ -66,6 +69,8 @@ def _prepared(policy: type, vocabulary: tuple[str, ...]) -> WeakKeyDictionary[Qu
 class GrammarPolicy(Policy[Question]):
     """A policy that can write only what the grammar allows. A subclass gives the decoder."""
 
+    scheme: ClassVar[Scheme] = BASIC
+
     def __init__(
         self, vocabulary: Sequence[str], embedding: int, hidden: int, layers: int, dropout: float
     ) -> None:
@@ -78,7 +83,13 @@ class GrammarPolicy(Policy[Question]):
             raise InputError(f"hidden must be even, not {hidden}")
         self._word_ids = {word: i for i, word in enumerate(vocabulary, start=RESERVED_WORDS)}
         self._prepared = _prepared(type(self), tuple(vocabulary))
-        self.reader = Reader(RESERVED_WORDS + len(vocabulary), embedding, hidden, layers, dropout)
+        words = RESERVED_WORDS + len(vocabulary)
+        self.reader = Reader(words, embedding, hidden, layers, dropout, self.scheme)
+
+    def read(self, batch: QuestionBatch) -> Reading:
+        """Encode the questions and their tables."""
+        reading: Reading = self.reader(batch)
+        return reading
 
     @abstractmethod
     def spelling(self, question: Question) -> tuple[Spelling, Sequence[Symbol]]:
@@ -108,7 +119,7 @@ class GrammarPolicy(Policy[Question]):
         return _Inputs(questions, build_tree(branches, questions.width, self.device))
 
     def forward(self, inputs: _Inputs) -> PolicyOutput:
-        reading, tree = self.reader(inputs.questions), inputs.tree
+        reading, tree = self.read(inputs.questions), inputs.tree
         states = [self.begin(reading)]
         for edges in tree.levels:
             states.append(self.advance(reading, states[-1], edges))
@@ -195,7 +206,7 @@ class GrammarPolicy(Policy[Question]):
         extend: Callable[[Sequence[Node], Tensor], list[Node]],
     ) -> None:
         """Grow a tree level by level; ``extend`` picks the next from this one's probabilities."""
-        reading = self.reader(batch)
+        reading = self.read(batch)
         nodes, states = roots(spellings), self.begin(reading)
         while True:
             choices = Choices.at(spellings, nodes, batch.width, self.device)
@@ -211,9 +222,15 @@ class GrammarPolicy(Policy[Question]):
     def _batch(self, questions: Sequence[Question]) -> tuple[Sequence[Spelling], QuestionBatch]:
         for question in questions:
             if question not in self._prepared:
+                if type(question) is not self.scheme.reads:
+                    raise InputError(
+                        f"{type(self).__name__} is for another table language: policy=ask goes "
+                        "with task=ask and task=ask_tables, and only with them"
+                    )
                 spelling, symbols = self.spelling(question)
-                encoded = encode_question(question, symbols, self._word_ids)
+                encoded = encode_question(question, symbols, self._word_ids, self.scheme)
                 self._prepared[question] = _Prepared(spelling, encoded)
         prepared = [self._prepared[question] for question in questions]
-        batch = collate_questions([each.encoded for each in prepared], next(self.parameters()))
+        like, codebook = next(self.parameters()), self.scheme.codebook
+        batch = collate_questions([each.encoded for each in prepared], like, codebook)
         return [each.spelling for each in prepared], batch

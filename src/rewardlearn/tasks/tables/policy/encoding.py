@@ -1,6 +1,6 @@
 """Turn questions into the tensors that the network reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from rewardlearn.tasks.tables.policy.facts import column_facts, token_facts
-from rewardlearn.tasks.tables.policy.symbols import CODE_STARTS, CODES, Symbol, encode_symbol
+from rewardlearn.tasks.tables.language.operators import BASIC_OPERATORS
+from rewardlearn.tasks.tables.policy import facts
+from rewardlearn.tasks.tables.policy.symbols import Codebook, Symbol
 from rewardlearn.tasks.tables.question import Question
 
 PADDING, UNKNOWN, NUMBER, YEAR = range(4)
@@ -19,17 +20,48 @@ HEADER_WORDS = 6
 RELATIONS = 2
 
 
+@dataclass(frozen=True)
+class Scheme:
+    """The inputs that a policy reads. They fix the shapes of its weights.
+
+    Attributes:
+        reads: The type of the questions that it describes.
+        codebook: The codes of its language's symbols.
+        token_facts: Gives ``[tokens, token_width]``.
+        token_width: The number of facts about a token.
+        column_facts: Gives ``[columns, column_width]``.
+        column_width: The number of facts about a column.
+    """
+
+    reads: type[Question]
+    codebook: Codebook
+    token_facts: Callable[[Question], NDArray[np.bool_]]
+    token_width: int
+    column_facts: Callable[[Question], NDArray[np.float16]]
+    column_width: int
+
+
+BASIC = Scheme(
+    Question,
+    Codebook(BASIC_OPERATORS, ("string", "date", "number", "choice")),
+    facts.token_facts,
+    facts.TOKEN_FACTS,
+    facts.column_facts,
+    facts.COLUMN_FACTS,
+)
+
+
 @dataclass(frozen=True, slots=True)
 class EncodedQuestion:
     """A question with ``T`` tokens, ``C`` columns and ``A`` symbols.
 
     Attributes:
         words: ``[T]`` word ids.
-        token_facts: ``[T, TOKEN_FACTS]``.
+        token_facts: ``[T, token_width]``.
         headers: ``[C, HEADER_WORDS]`` word ids.
-        column_facts: ``[C, COLUMN_FACTS]``.
+        column_facts: ``[C, column_width]``.
         relations: ``[C, T]`` bit 0: the token is in the header; bit 1: in one of the cells.
-        symbols: ``[A, _]`` see `encode_symbol`.
+        symbols: ``[A, _]`` see `Codebook.encode`.
     """
 
     words: NDArray[np.int32]
@@ -46,11 +78,11 @@ class QuestionBatch:
 
     Attributes:
         words: ``[B, T]``.
-        token_facts: ``[B, T, TOKEN_FACTS]``.
+        token_facts: ``[B, T, token_width]``.
         headers: ``[B, C, HEADER_WORDS]``.
-        column_facts: ``[B, C, COLUMN_FACTS]``.
+        column_facts: ``[B, C, column_width]``.
         relations: ``[B, C, T, RELATIONS]``.
-        codes: ``[U, CODES]`` the distinct many-hot codes.
+        codes: ``[U, codebook.size]`` the distinct many-hot codes.
         code: ``[K]`` which of them each symbol has.
         column: ``[K]`` each symbol's place among the ``B * C`` columns, from 1; 0 for none.
         first_symbol: ``[B]`` where each question's symbols begin.
@@ -76,7 +108,7 @@ class QuestionBatch:
 
 
 def encode_question(
-    question: Question, symbols: Sequence[Symbol], word_ids: Mapping[str, int]
+    question: Question, symbols: Sequence[Symbol], word_ids: Mapping[str, int], scheme: Scheme
 ) -> EncodedQuestion:
     """Encode one question. The result does not depend on the weights, so it can be cached."""
     tokens, columns = question.tokens, question.table.columns
@@ -89,13 +121,15 @@ def encode_question(
     headers = [[_word_id(t, word_ids) for t in column.tokens[:HEADER_WORDS]] for column in columns]
     return EncodedQuestion(
         words=np.array([_word_id(token, word_ids) for token in tokens], np.int32),
-        token_facts=token_facts(question),
+        token_facts=scheme.token_facts(question),
         headers=np.array(
             [ids + [PADDING] * (HEADER_WORDS - len(ids)) for ids in headers], np.int32
         ),
-        column_facts=column_facts(question),
+        column_facts=scheme.column_facts(question),
         relations=relations,
-        symbols=np.array([encode_symbol(question, symbol) for symbol in symbols], np.int16),
+        symbols=np.array(
+            [scheme.codebook.encode(question, symbol) for symbol in symbols], np.int16
+        ),
     )
 
 
@@ -105,17 +139,19 @@ def _word_id(token: str, word_ids: Mapping[str, int]) -> int:
     return word_ids.get(token, UNKNOWN)
 
 
-def collate_questions(questions: Sequence[EncodedQuestion], like: Tensor) -> QuestionBatch:
+def collate_questions(
+    questions: Sequence[EncodedQuestion], like: Tensor, codebook: Codebook
+) -> QuestionBatch:
     """Batch encoded questions, using the device and the floating-point type of ``like``."""
     relations = _pad([question.relations for question in questions])
     _, columns, tokens = relations.shape
     counts = np.array([len(question.symbols) for question in questions])
     symbols = np.concatenate([question.symbols for question in questions]).astype(np.int64)
     owner = np.repeat(np.arange(len(questions)), counts)
-    keys = np.ravel_multi_index(tuple(symbols[:, 3:].T), np.diff([*CODE_STARTS, CODES]))
+    keys = np.ravel_multi_index(tuple(symbols[:, 3:].T), np.diff([*codebook.starts, codebook.size]))
     _, distinct, code = np.unique(keys, return_index=True, return_inverse=True)
-    codes = np.zeros((len(distinct), CODES), np.float32)
-    np.put_along_axis(codes, symbols[distinct, 3:] + CODE_STARTS, 1, axis=1)
+    codes = np.zeros((len(distinct), codebook.size), np.float32)
+    np.put_along_axis(codes, symbols[distinct, 3:] + codebook.starts, 1, axis=1)
     with_mention = np.flatnonzero(symbols[:, 1] >= 0)
 
     def real(array: NDArray[Any]) -> Tensor:

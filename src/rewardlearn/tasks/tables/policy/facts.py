@@ -98,7 +98,7 @@ def token_facts(question: Question) -> NDArray[np.bool_]:
     for entity in question.entities:
         for start, end in entity.mentions:
             facts[start, at["starts a mention"]] = True
-            facts[start:end, at[entity.kind]] = facts[start:end, at[entity.fit]] = True
+            facts[start:end, [at[name] for name in (entity.kind, entity.fit) if name in at]] = True
     return facts
 
 

@@ -7,9 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from rewardlearn.core.policy.layers import Bidirectional
-from rewardlearn.tasks.tables.policy.encoding import PADDING, QuestionBatch
-from rewardlearn.tasks.tables.policy.facts import COLUMN_FACTS, TOKEN_FACTS
-from rewardlearn.tasks.tables.policy.symbols import CODES
+from rewardlearn.tasks.tables.policy.encoding import PADDING, QuestionBatch, Scheme
 from rewardlearn.tasks.tables.policy.tree import Choices, Edges
 
 
@@ -71,19 +69,19 @@ class Reader(nn.Module):
     """Computes a vector for each token, then for each column, and from both for each symbol."""
 
     def __init__(
-        self, words: int, embedding: int, hidden: int, layers: int, dropout: float
+        self, words: int, embedding: int, hidden: int, layers: int, dropout: float, scheme: Scheme
     ) -> None:
         super().__init__()
         self.words = nn.Embedding(words, embedding, padding_idx=PADDING)
         with torch.no_grad():
             self.words.weight *= 0.3
-        sizes = [embedding + TOKEN_FACTS] + [hidden] * (layers - 1)
+        sizes = [embedding + scheme.token_width] + [hidden] * (layers - 1)
         self.layers = nn.ModuleList(Bidirectional(nn.LSTM, size, hidden // 2) for size in sizes)
-        self.header = nn.Linear(embedding + COLUMN_FACTS, hidden)
+        self.header = nn.Linear(embedding + scheme.column_width, hidden)
         self.relation_bias = nn.Parameter(torch.tensor([2.0, 0.0]))
         self.column = nn.Linear(3 * hidden, hidden)
         self.mention = nn.Linear(2 * hidden, hidden)
-        self.codes = nn.Linear(CODES, hidden)
+        self.codes = nn.Linear(scheme.codebook.size, hidden)
         self.symbol = nn.Linear(hidden, hidden)
         self.summary = nn.Linear(2 * hidden, hidden)
         self.dropout = nn.Dropout(dropout)

@@ -1,11 +1,11 @@
 """What a decoder's symbols stand for, as the codes that the network embeds."""
 
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from rewardlearn.tasks.tables.entities import Entity, Span
-from rewardlearn.tasks.tables.language.operators import OPERATORS
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.table import VIEWS
 
@@ -13,23 +13,8 @@ MARKS = ("all_rows", "held", "latest", ")")
 """The symbols of the token-level spelling that are neither operators, values nor columns."""
 
 _OFFSET_REACH = 6
-_NAMES = {name: code for code, name in enumerate(("", *MARKS, *OPERATORS))}
 _VIEWS = {name: code for code, name in enumerate(VIEWS)}
-_KINDS = {"string": 1, "date": 2, "number": 3, "choice": 4}
 _FITS = {"whole": 1, "part": 2, "loose": 3}
-# A symbol has one code out of each of these ranges; together they make a many-hot vector.
-_CODE_RANGES = {
-    "name": len(_NAMES),
-    "view": len(_VIEWS),
-    "fresh": 2,
-    "entity kind": len(_KINDS) + 1,
-    "entity fit": len(_FITS) + 1,
-    "header offset": 2 * _OFFSET_REACH + 2,
-    "value in column": 4,
-    "mention length": 5,
-    "inside a longer mention": 3,
-}
-*CODE_STARTS, CODES = accumulate(_CODE_RANGES.values(), initial=0)
 
 
 class Symbol(NamedTuple):
@@ -43,34 +28,61 @@ class Symbol(NamedTuple):
     span: Span | None = None
 
 
-def encode_symbol(question: Question, symbol: Symbol) -> tuple[int, ...]:
-    """Give the column and the mention's first and last token, or -1, and then the codes."""
-    name, column, view, fresh, entity, span = symbol
-    plain = _plain(name, column, view, fresh)
-    if not entity or not span:
-        return plain
-    offset = question.header_offset(span, column)
-    inside = any(
-        other.length > entity.length and any(not span.bits & ~s.bits for s in other.mentions)
-        for other in question.entities
-    )
-    return (
-        plain[0],
-        span.start,
-        span.end - 1,
-        *plain[3:6],
-        _KINDS[entity.kind],
-        _FITS[entity.fit],
-        0
-        if offset is None
-        else max(-_OFFSET_REACH, min(offset, _OFFSET_REACH)) + _OFFSET_REACH + 1,
-        1 if column not in entity.columns else 2 if len(entity.columns) == 1 else 3,
-        min(entity.length, 4),
-        1 + inside,
-    )
+class Codebook:
+    """Numbers the parts of a language's symbols. Stored policies depend on these numbers.
 
+    A symbol has one code out of each of several ranges; together they make a many-hot vector.
 
-@lru_cache(maxsize=2**14)
-def _plain(name: str, column: int | None, view: str, fresh: bool) -> tuple[int, ...]:
-    codes = (_NAMES[name], _VIEWS[view], fresh) + (0,) * (len(_CODE_RANGES) - 3)
-    return -1 if column is None else column, -1, -1, *codes
+    Attributes:
+        starts: Where each range begins in that vector.
+        size: The vector's length.
+    """
+
+    def __init__(self, operators: Iterable[str], entity_kinds: Sequence[str]) -> None:
+        self._names = {name: code for code, name in enumerate(("", *MARKS, *operators))}
+        self._kinds = {kind: code for code, kind in enumerate(entity_kinds, start=1)}
+        ranges = {
+            "name": len(self._names),
+            "view": len(_VIEWS),
+            "fresh": 2,
+            "entity kind": len(self._kinds) + 1,
+            "entity fit": len(_FITS) + 1,
+            "header offset": 2 * _OFFSET_REACH + 2,
+            "value in column": 4,
+            "mention length": 5,
+            "inside a longer mention": 3,
+        }
+        *self.starts, self.size = accumulate(ranges.values(), initial=0)
+        self._plain = lru_cache(maxsize=2**14)(self._without_mention)
+
+    def encode(self, question: Question, symbol: Symbol) -> tuple[int, ...]:
+        """Give the column and the mention's first and last token, or -1, and then the codes."""
+        name, column, view, fresh, entity, span = symbol
+        plain = self._plain(name, column, view, fresh)
+        if not entity or not span:
+            return plain
+        offset = question.header_offset(span, column)
+        inside = any(
+            other.length > entity.length and any(not span.bits & ~s.bits for s in other.mentions)
+            for other in question.entities
+        )
+        return (
+            plain[0],
+            span.start,
+            span.end - 1,
+            *plain[3:6],
+            self._kinds[entity.kind],
+            _FITS[entity.fit],
+            0
+            if offset is None
+            else max(-_OFFSET_REACH, min(offset, _OFFSET_REACH)) + _OFFSET_REACH + 1,
+            1 if column not in entity.columns else 2 if len(entity.columns) == 1 else 3,
+            min(entity.length, 4),
+            1 + inside,
+        )
+
+    def _without_mention(
+        self, name: str, column: int | None, view: str, fresh: bool
+    ) -> tuple[int, ...]:
+        codes = (self._names[name], _VIEWS[view], fresh) + (0,) * (len(self.starts) - 3)
+        return -1 if column is None else column, -1, -1, *codes

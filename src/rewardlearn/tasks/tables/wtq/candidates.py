@@ -1,6 +1,6 @@
 """The expressions that could make sense for a question, with each selection bound to the table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,10 +14,12 @@ from rewardlearn.tasks.tables.space import Candidate
 from rewardlearn.tasks.tables.table import NUMERIC_VIEWS, Column, Table
 
 MAX_TOP = 20
+EQUALITIES = ("filter_eq", "filter_str_contain_any")
 
 _ORDERED_VIEWS = ("date", "number", "second", "gap", "elapsed")
 _ANSWER_VIEWS = ("year", "month", "second", "gap", "elapsed", "head", "tail")
-_COMPARISONS = ("filter_greater", "filter_less", "filter_ge", "filter_le")
+COMPARISONS = ("filter_greater", "filter_less", "filter_ge", "filter_le")
+_MATCHES = (*EQUALITIES, "filter_not_eq", "filter_str_contain_not_any", "filter_decade", "top")
 _ALONE = ("first", "last", "next", "previous", "before", "after", "union", "count", "diff_count")
 
 
@@ -41,27 +43,37 @@ def table_candidates(table: Table) -> Bound:
         for index, column in enumerate(table.columns):
             expressions += [Expression(name, index, None, view) for name, view in _uses(column)]
         _by_table[table] = Bound(
-            list(map(Candidate, expressions)), [_bind(table, each) for each in expressions]
+            list(map(Candidate, expressions)), [bind(table, each) for each in expressions]
         )
     return _by_table[table]
 
 
-def question_candidates(question: Question) -> Bound:
-    """List the candidates that take a value from the question, in the question's order."""
+def question_candidates(
+    question: Question,
+    uses: Callable[[Question, Entity], Iterable[Expression]],
+    restarts: Collection[str] = EQUALITIES,
+) -> Bound:
+    """List the candidates that take a value from the question, in the question's order.
+
+    Args:
+        question: The question.
+        uses: Gives the expressions that an entity could be the value of.
+        restarts: The filters that may also start afresh from all rows.
+    """
     table, candidates, functions, seen = question.table, [], [], set()
     for entity in question.entities:
-        for expression in _uses_of_entity(question, entity):
-            function = _bind(table, expression)
+        for expression in uses(question, entity):
+            function = bind(table, expression)
             name, column, _, view, _ = expression
             span = question.nearest_mention(entity, column)
             # Two readings of one mention that keep the same rows are one candidate.
-            family = name if name in _COMPARISONS else "not" in name
+            family = "not" in name if name in _MATCHES else name
             key = function and (family, column, span.start, function(table.all_rows))
             if key in seen and view:
                 continue
             seen.add(key or ())
             variants = [expression]
-            if name in ("filter_eq", "filter_str_contain_any") and function(table.all_rows):
+            if name in restarts and function(table.all_rows):
                 variants.append(expression._replace(fresh=True))
             candidates += [Candidate(each, entity, span) for each in variants]
             functions += [function] * len(variants)
@@ -69,7 +81,8 @@ def question_candidates(question: Question) -> Bound:
     return Bound([candidates[i] for i in order], [functions[i] for i in order])
 
 
-def _bind(table: Table, expression: Expression) -> Any:
+def bind(table: Table, expression: Expression) -> Any:
+    """Give the function by which an expression selects rows, or None if it gives the answer."""
     operator = OPERATORS[expression.operator]
     return None if operator.final else operator.function(table, expression)
 
@@ -102,7 +115,8 @@ def _uses(column: Column) -> Iterator[tuple[str, str]]:
             yield from (("sum", view), ("average", view))
 
 
-def _uses_of_entity(question: Question, entity: Entity) -> Iterator[Expression]:
+def uses_of_entity(question: Question, entity: Entity) -> Iterator[Expression]:
+    """Yield the expressions that an entity could be the value of."""
     columns, value = question.table.columns, entity.value
     if entity.kind == "string":
         for i in entity.columns:
@@ -112,7 +126,7 @@ def _uses_of_entity(question: Question, entity: Entity) -> Iterator[Expression]:
                 yield Expression("filter_eq", i, value, "string")
     elif entity.kind == "date":
         for i in entity.columns:
-            yield from (Expression(name, i, value, "date") for name in ("filter_eq", *_COMPARISONS))
+            yield from (Expression(name, i, value, "date") for name in ("filter_eq", *COMPARISONS))
     elif entity.kind == "choice" and entity.columns:
         yield from (Expression(name, None, value) for name in ("higher_column", "lower_column"))
     elif entity.kind == "choice":
@@ -128,7 +142,7 @@ def _uses_of_entity(question: Question, entity: Entity) -> Iterator[Expression]:
 def _uses_of_number(question: Question, entity: Entity) -> Iterator[Expression]:
     value, (start, end) = float(entity.value), entity.mentions[0]
     is_decade = value % 10 == 0 and "s" in question.tokens[end : end + 2]
-    comparisons = _COMPARISONS if entity.fit == "whole" else _COMPARISONS[: 2 if value else 1]
+    comparisons = COMPARISONS if entity.fit == "whole" else COMPARISONS[: 2 if value else 1]
     if 1 < value <= MAX_TOP and start and question.tokens[start - 1] in ("top", "first"):
         yield Expression("top", None, value)
     for i, column in enumerate(question.table.columns):

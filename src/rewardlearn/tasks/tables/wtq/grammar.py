@@ -1,14 +1,20 @@
 """WikiTableQuestions' grammar: up to three steps from rows to rows, then an answer."""
 
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rewardlearn.tasks.tables.cues import Cues
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.rows import Rows, rows_where
 from rewardlearn.tasks.tables.space import OUTCOME_KINDS, ProgramSpace, members
 from rewardlearn.tasks.tables.text import is_content_word
-from rewardlearn.tasks.tables.wtq.candidates import question_candidates, table_candidates
+from rewardlearn.tasks.tables.wtq.candidates import (
+    Bound,
+    question_candidates,
+    table_candidates,
+    uses_of_entity,
+)
 from rewardlearn.tasks.tables.wtq.lexicon import CUES
 
 MAX_STEPS = 3
@@ -30,7 +36,6 @@ _FAMILIES = {
     ),
     "compare": ("diff", "diff_count", "compare"),
 }  # fmt: skip
-_FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names}
 _NARROW = ("filter", "pick", "end", "hop", "count", "aggregate", "column")
 _FOLLOWERS = {
     "start": (*_NARROW, "top"),
@@ -53,6 +58,7 @@ class Outcome(IntEnum):
     ONE_VALUE, GIVEN_VALUE, REPEATED_VALUE, TWO_VALUES, MANY_VALUES, COUNT_OF_ONE, OTHER = range(
         7, 14
     )
+    SAME_ROWS = 14
 
 
 _SAME_COLUMN, _USED_COLUMN, _UNUSED_ENTITY = OUTCOME_KINDS, 2 * OUTCOME_KINDS, 4 * OUTCOME_KINDS
@@ -92,24 +98,29 @@ class WTQSpace(ProgramSpace[State]):
 
     cues = Cues(CUES)
     max_expressions = MAX_STEPS + 2 * MAX_UNIONS + 1
+    operators: ClassVar[Mapping[str, Sequence[str]]] = _FAMILIES
+    followers: ClassVar[Mapping[str, Sequence[str]]] = _FOLLOWERS
 
     def __init__(self, question: Question) -> None:
         self._table = question.table
-        own, shared = question_candidates(question), table_candidates(question.table)
+        own, shared = self._bound(question)
         self.candidates = (*own.candidates, *shared.candidates)
         self.functions = (*own.functions, *shared.functions)
         self.start = State(question.table.all_rows)
         self._outcomes: dict[State, bytes] = {}
 
+        family_of = {name: family for family, names in self.operators.items() for name in names}
         self.families = [
-            "fresh" if fresh else _FAMILY_OF.get(name, "filter")
+            "fresh" if fresh else family_of.get(name, "filter")
             for (name, _, _, _, fresh), _, _ in self.candidates
         ]
-        self._masks = masks = dict.fromkeys([*_FAMILIES, "filter", "fresh"], 0)
+        self._masks = masks = dict.fromkeys([*self.operators, "filter", "fresh"], 0)
         for i, family in enumerate(self.families):
             masks[family] |= 1 << i
-        self.final = sum(masks[f] for f in ("hop", "count", "column", "aggregate", "compare"))
-        self._follow = {last: sum(masks[f] for f in after) for last, after in _FOLLOWERS.items()}
+        self.final = sum(1 << i for i, function in enumerate(self.functions) if function is None)
+        self._follow = {
+            last: sum(masks[f] for f in after) for last, after in self.followers.items()
+        }
         self._need_several = masks["filter"] | masks["pick"] | masks["end"] | masks["aggregate"]
 
         by_mentions: dict[tuple[int, ...], int] = {}
@@ -119,6 +130,10 @@ class WTQSpace(ProgramSpace[State]):
             by_mentions[mentions] = by_mentions.get(mentions, 0) | 1 << i
         self._by_mentions = list(by_mentions.items())
         self._given, self._wanted = _given_cells(question), _firm_mentions(question)
+
+    def _bound(self, question: Question) -> tuple[Bound, Bound]:
+        """List the candidates that take a value from the question, and those that do not."""
+        return question_candidates(question, uses_of_entity), table_candidates(question.table)
 
     def offered(self, state: State) -> int:
         masks = self._masks
@@ -137,6 +152,9 @@ class WTQSpace(ProgramSpace[State]):
             offered &= self.final
         if state.rows.bit_count() == 1:
             offered &= ~self._need_several
+        return self._without_used_mentions(offered, state)
+
+    def _without_used_mentions(self, offered: int, state: State) -> int:
         if state.tokens:
             for mentions, mask in self._by_mentions:
                 if offered & mask and all(bits & state.tokens for bits in mentions):

@@ -18,7 +18,7 @@ _FIT_WEIGHTS = {"whole": 1.5, "part": 0.9, "loose": 0.5}
 _NAMING = ("compare", "highest_column", "lowest_column", "higher_column", "lower_column")
 _QUOTING = ("hop", "mode", "rarest", "maximum", "minimum")
 
-_Node = tuple[State, int | None]
+Node = tuple[State, int | None]
 """A state, and the choice still to be made from it. Most nodes are dropped before that is done."""
 
 
@@ -30,7 +30,7 @@ def cued_choices(question: Question) -> list[int]:
     return [i for i, name in enumerate(operators) if name in cued or name not in space.cues]
 
 
-class WTQGuide(Guide[_Node]):
+class WTQGuide(Guide[Node]):
     """Leaves out operators without their cue word, and prefers programs that use the question."""
 
     def __init__(self, question: Question, targets: Sequence[Item]) -> None:
@@ -41,7 +41,7 @@ class WTQGuide(Guide[_Node]):
         self._allowed, self.plausibility = 0, [0.0] * len(space.candidates)
         for i in cued_choices(question):
             self._allowed |= 1 << i
-            self.plausibility[i] = _plausibility(question, space.candidates[i], cues)
+            self.plausibility[i] = self._rate(question, space.candidates[i], cues)
         self.start = (space.start, None)
         self._is_number = len(self._targets) == 1 and self._targets[0].number is not None
         self._wrong: dict[tuple[int | None, str], Rows | None] = {}
@@ -50,7 +50,12 @@ class WTQGuide(Guide[_Node]):
         )
         self._endings: dict[tuple[Rows, Rows], int] = {}
 
-    def expand(self, node: _Node) -> tuple[int, Iterator[tuple[int, _Node]]]:
+    def _rate(
+        self, question: Question, candidate: Candidate, cues: Mapping[str, Sequence[int]]
+    ) -> float:
+        return _plausibility(question, candidate, cues)
+
+    def expand(self, node: Node) -> tuple[int, Iterator[tuple[int, Node]]]:
         space, (state, pending) = self._space, node
         if pending is not None:
             state = space.advance(state, pending)
@@ -58,7 +63,7 @@ class WTQGuide(Guide[_Node]):
         endings = members(offered & self._ending(state.rows, state.held))
         return sum(1 << i for i in endings if space.permits(state, i)), self._steps(state, offered)
 
-    def _steps(self, state: State, offered: int) -> Iterator[tuple[int, _Node]]:
+    def _steps(self, state: State, offered: int) -> Iterator[tuple[int, Node]]:
         space, is_last = self._space, state.steps + 1 == MAX_STEPS
         for choice in members(offered & ~space.final):
             rows, family = space.select(state, choice), space.families[choice]

@@ -62,13 +62,12 @@ class WTQLinker:
         words = [tuple(sorted({i for i, _ in pairs})) for pairs in named]
         weights = [len({word for _, word in pairs}) for pairs in named]
         found += self._column_choices(tokens, words, weights)
-        entities = sorted(_merged(found), key=lambda e: (_FITS.index(e.fit), -e.length))
         return Question(
             question_id,
             text,
             self._table,
             tokens,
-            entities[:MAX_ENTITIES],
+            merged(found)[:MAX_ENTITIES],
             words,
             weights,
             WTQSpace,
@@ -129,19 +128,19 @@ def _choices(tokens: Sequence[str]) -> Iterator[Entity]:
                 yield Entity("choice", f"{greater}/{less}", (Span(at, at + 1),), ())
 
 
-def _merged(entities: Sequence[Entity]) -> list[Entity]:
-    """Make one entity of those with one value, with the closest fit's mentions."""
-    merged: dict[Value, Entity] = {}
+def merged(entities: Sequence[Entity]) -> list[Entity]:
+    """Make one entity of those with one value, with the closest fit's mentions. The best lead."""
+    by_value: dict[Value, Entity] = {}
     for entity in sorted(entities, key=lambda e: _FITS.index(e.fit)):
-        known = merged.setdefault(entity.value, entity)
+        known = by_value.setdefault(entity.value, entity)
         if known.kind == entity.kind:
             mentions = known.mentions + (entity.mentions if entity.fit == known.fit else ())
-            merged[entity.value] = replace(
+            by_value[entity.value] = replace(
                 known,
                 mentions=tuple(dict.fromkeys(mentions)),
                 columns=tuple(sorted({*known.columns, *entity.columns})),
             )
-    return list(merged.values())
+    return sorted(by_value.values(), key=lambda e: (_FITS.index(e.fit), -e.length))
 
 
 def _header_words(column: Column, tokens: Sequence[str]) -> list[tuple[int, str]]:

@@ -1,0 +1,1 @@
+"""The task `ask`: the extended table language, learned in part from generated questions."""

@@ -1,0 +1,43 @@
+"""What the tasks of the extended language share: linking, search, declining and calibration."""
+
+from collections.abc import Mapping
+
+from rewardlearn.core.task import Trajectory
+from rewardlearn.tasks.tables.ask import replies
+from rewardlearn.tasks.tables.ask.guide import AskGuide
+from rewardlearn.tasks.tables.ask.linking import AskLinker
+from rewardlearn.tasks.tables.ask.question import AskQuestion
+from rewardlearn.tasks.tables.language.checks import DECLINES
+from rewardlearn.tasks.tables.language.expression import Answer
+from rewardlearn.tasks.tables.question import Question
+from rewardlearn.tasks.tables.table import Table, Value
+from rewardlearn.tasks.tables.wtq.base import RawTableTask
+
+
+class ExtendedTableTask(RawTableTask):
+    """Questions over tables of raw text, in the extended language."""
+
+    is_calibrated = True
+
+    def linker(self, table: Table) -> AskLinker:
+        return AskLinker(table)
+
+    def guide(self, question: Question, answer: Answer) -> AskGuide:
+        assert isinstance(question, AskQuestion)
+        return AskGuide(question, self.targets(answer))
+
+    def answer(self, context: Question, trajectory: Trajectory) -> tuple[Value, ...]:
+        """Give no items for a program that declines, so that all such programs vote together."""
+        return () if trajectory[-1].operator in DECLINES else super().answer(context, trajectory)
+
+    def refusal(self, context: Question, trajectory: Trajectory) -> str | None:
+        assert isinstance(context, AskQuestion)
+        return replies.refusal(context, trajectory)
+
+    def doubts(self, context: Question, trajectory: Trajectory) -> Mapping[str, float]:
+        assert isinstance(context, AskQuestion)
+        return replies.doubts(context, trajectory)
+
+    def unlinked_words(self, context: Question) -> list[str]:
+        assert isinstance(context, AskQuestion)
+        return [context.tokens[i] for i in sorted(context.unexplained | context.strays)]

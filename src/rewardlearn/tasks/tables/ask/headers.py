@@ -1,0 +1,82 @@
+"""Find the columns that a question refers to without using their headers' own words."""
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+
+from rewardlearn.tasks.tables.ask.concepts import CONCEPTS, singular
+from rewardlearn.tasks.tables.ask.lexicon import KNOWN_WORDS
+from rewardlearn.tasks.tables.table import Column, Table
+from rewardlearn.tasks.tables.text import is_content_word, stem, tokenize
+
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CONCEPTS_BY_WORD = {
+    word: [name for name, each in CONCEPTS.items() if word in each.in_questions]
+    for concept in CONCEPTS.values()
+    for word in concept.in_questions
+}
+
+
+def header_words(column: Column) -> list[str]:
+    """Split a header into words, also where it is written as ``UnitPrice``."""
+    return tokenize(_HUMP.sub(" ", column.name))
+
+
+def concepts_of_word(token: str) -> Sequence[str]:
+    """Name the concepts that a question's word may refer to, the narrowest first."""
+    return _CONCEPTS_BY_WORD.get(token) or _CONCEPTS_BY_WORD.get(singular(token), ())
+
+
+def concepts_of_column(column: Column) -> set[str]:
+    """Name the concepts that a column holds, by its header and its type."""
+    words = {form for word in header_words(column) for form in (word, singular(word))}
+    has_numbers = "number" in column.views
+    return {
+        name
+        for name, concept in CONCEPTS.items()
+        if concept.in_headers & words and (has_numbers or not concept.is_number)
+    } | ({"date"} if column.kind == "date" else set())
+
+
+class HeaderIndex:
+    """The words and the concepts of one table's headers."""
+
+    def __init__(self, table: Table) -> None:
+        self._concepts = [concepts_of_column(column) for column in table.columns]
+        self._words = [list(filter(is_content_word, header_words(c))) for c in table.columns]
+
+    def related(self, tokens: Sequence[str], taken: Collection[int]) -> list[frozenset[int]]:
+        """Give, for each column, the tokens outside ``taken`` that refer to it."""
+        meant = {i: self._meant_by(token) for i, token in enumerate(tokens) if i not in taken}
+        return [
+            frozenset(i for i, columns in meant.items() if column in columns)
+            for column in range(len(self._words))
+        ]
+
+    def _meant_by(self, token: str) -> list[int]:
+        if own := [i for i, words in enumerate(self._words) if stem(token) in map(stem, words)]:
+            return own
+        concepts = concepts_of_word(token)
+        for name in concepts:
+            if holders := [i for i, held in enumerate(self._concepts) if name in held]:
+                return holders
+        if len(token) < 4 or token in KNOWN_WORDS or not token.isalpha():
+            return []
+        near = _is_derived if concepts else _is_near
+        return [i for i, words in enumerate(self._words) if any(near(token, w) for w in words)]
+
+
+def _is_derived(token: str, word: str) -> bool:
+    """Say whether one word extends the other, as with "inspected" and Inspector."""
+    ours, theirs = stem(token), stem(word)
+    return (len(ours) > 3 and word.startswith(ours)) or (
+        len(theirs) > 2 and word not in KNOWN_WORDS and token.startswith(theirs)
+    )
+
+
+def _is_near(token: str, word: str) -> bool:
+    """Say whether a word is derived from another, or a misspelling of it."""
+    is_alike = token[0] == word[0] and len(token) > 4
+    return _is_derived(token, word) or (
+        is_alike and difflib.SequenceMatcher(None, token, word).ratio() >= 0.82
+    )

@@ -1,0 +1,90 @@
+"""What a reply says besides its answer: why it declines, and what casts doubt on it."""
+
+from collections.abc import Collection, Sequence
+
+from rewardlearn.tasks.tables.ask.lexicon import WORD_CLASSES
+from rewardlearn.tasks.tables.ask.question import AskQuestion
+from rewardlearn.tasks.tables.language.expression import Expression
+from rewardlearn.tasks.tables.language.notation import explain_program
+from rewardlearn.tasks.tables.language.operators import BASIC_OPERATORS, execute
+from rewardlearn.tasks.tables.mentions import quote
+
+MAX_COLUMNS_NAMED = 12
+
+_BY_ORDER = frozenset(["first", "last", "top", "next", "previous", "before", "after"])
+_PLAIN_VIEWS = ("", "string", "words", "number", "date", "year")
+
+
+def refusal(question: AskQuestion, program: Sequence[Expression]) -> str | None:
+    """Give the reason why a program declines, or None if it answers."""
+    tokens, name = question.tokens, program[-1].operator
+    if name == "no_row" or (name == "no_column" and question.strays and not question.unexplained):
+        absent = [e for e in question.entities if e.kind == "number" and not e.columns]
+        numbers = {i for entity in absent for i in range(*entity.mentions[0])}
+        words = _quoted(question, question.strays or question.unexplained or numbers)
+        return f"The table has no row for {words or 'what the question names'}."
+    if name == "no_column":
+        words = _quoted(question, question.unexplained - question.strays or question.unexplained)
+        names = [" ".join(column.name.split()) for column in question.table.columns]
+        listed = ", ".join(names[:MAX_COLUMNS_NAMED]) + ", ..." * (len(names) > MAX_COLUMNS_NAMED)
+        return f"The table has no column for {words or 'what the question asks'}. It has {listed}."
+    if name == "no_operation":
+        lacking = [i for i, t in enumerate(tokens) if t in WORD_CLASSES["lacking operation"]]
+        words = f": {_quoted(question, lacking)}" if lacking else ""
+        return f"The question needs an operation that the table language lacks{words}."
+    if name == "no_match":
+        return f"No row is left after these steps: {explain_program(question.table, program[:-1])}"
+    return None
+
+
+def _quoted(question: AskQuestion, positions: Collection[int]) -> str:
+    """Quote each run of adjacent tokens."""
+    starts = sorted(i for i in positions if i - 1 not in positions)
+    ends = sorted(i + 1 for i in positions if i + 1 not in positions)
+    return " or ".join(f'"{quote(question, *run)}"' for run in zip(starts, ends, strict=True))
+
+
+def doubts(question: AskQuestion, program: Sequence[Expression]) -> dict[str, float]:
+    """Measure the signs that a program is wrong. Calibration learns what each is worth."""
+    space, positions = question.space, question.space.positions()
+    chosen = [space.candidates[positions[expression]] for expression in program]
+    entities = [entity for _, entity, _ in chosen if entity]
+    used = {i for entity in entities for span in entity.mentions for i in range(*span)}
+    read = {expression.column for expression in program}
+    used.update(i for column in read if column is not None for i in question.column_words[column])
+    in_headers = {i for words in question.column_words for i in words}
+    left_out = [
+        entity
+        for entity in question.entities
+        if entity.fit == "whole" and not (used | in_headers) & {*range(*entity.mentions[0])}
+    ]
+    unread = [
+        words
+        for words, weight in zip(question.column_words, question.column_weights, strict=True)
+        if weight and used.isdisjoint(words)
+    ]
+    names, cued = [e.operator for e in program], space.cues.positions(question.tokens)
+    answer, last = {*execute(question.table, program)} - {None}, program[-1]
+    return {
+        "unused value": bool(left_out),
+        "unused column": bool(unread),
+        "unexplained words": min(len(question.unexplained), 4),
+        "all words explained": not question.unexplained,
+        "stray name": bool(question.strays),
+        "near match": any(entity.fit != "whole" for entity in entities),
+        "operator without its cue": any(n in space.cues and n not in cued for n in names),
+        "unnamed answer column": last.column is not None and not question.column_words[last.column],
+        "order of rows": not _BY_ORDER.isdisjoint(names),
+        "part of a cell": any(expression.view not in _PLAIN_VIEWS for expression in program),
+        "column of mixed cells": any(
+            view == "number"
+            and column is not None
+            and question.table.columns[column].kind == "text"
+            for _, column, _, view, _ in program
+        ),
+        "count": last.operator == "count",
+        "no step": len(program) == 1,
+        "extended language": any(name not in BASIC_OPERATORS for name in names),
+        "several items": len(answer) > 1 and last.operator == "hop",
+        "nothing or zero": answer <= {0.0},
+    }

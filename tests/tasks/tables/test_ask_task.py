@@ -1,0 +1,139 @@
+"""The task ``ask``: its generated questions, its calibration, and a run that declines."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import rewardlearn
+from rewardlearn import Context, Task
+from rewardlearn.core.evaluation import Evaluation, Prediction
+from rewardlearn.inference.calibration import calibrated, evaluation_error, fit_calibration
+from rewardlearn.tasks.tables.ask.generation.questions import generate
+from rewardlearn.tasks.tables.ask.generation.subjects import subjects
+from rewardlearn.tasks.tables.language.expression import Expression
+from rewardlearn.tasks.tables.language.operators import execute
+from tests.tiny_wtq import write_wtq
+
+EXAMPLE = Path(__file__).parents[3] / "examples/tables"
+PRODUCTS = EXAMPLE / "products.csv"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ask")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REWARDLEARN_CACHE", str(folder / "cache"))
+        return rewardlearn.train(
+            task={"name": "ask", "generated": 300},
+            method="mml",
+            data_path=write_wtq(folder / "wtq"),
+            policy={"name": "ask", "embedding": 8, "hidden": 32},
+            optimizer={"lr": 0.02},
+            batch_size=24,
+            steps=80,
+            run_dir=folder / "run",
+        )
+
+
+def generated(task, split):
+    return [question for question in task.contexts(split) if question.id.startswith("generated")]
+
+
+def test_generation_repeats_itself_and_gives_no_program():
+    few, more = ([example for example, _ in generate("val", count)] for count in (5, 25))
+    assert [(e.text, e.answer) for e in few] == [(e.text, e.answer) for e in more[:5]]
+    assert {example.gold for example in more} == {None}
+
+
+def test_val_has_other_subjects_and_test_has_no_generated_question(run):
+    train, val = ({each.nouns[0] for each in subjects(split)} for split in ("train", "val"))
+    assert not train & val
+    assert [len(generated(run.task, split)) for split in ("train", "val", "test")] == [300, 15, 0]
+
+
+def test_the_search_answers_nearly_every_generated_question(run):
+    found = run.task.search(generated(run.task, "train"))
+    assert sum(map(bool, found)) > 0.95 * len(found)
+    last = {program[-1].operator for programs in found for program in programs}
+    assert {"highest_sum", "any", "percent", "no_row", "no_column", "no_operation"} <= last
+
+
+def test_the_copies_of_a_table_reject_a_lucky_yes(run):
+    task = run.task
+    lucky = [
+        task.verify(question, program)
+        for question in generated(task, "train")
+        for candidate in question.space.candidates
+        if question.space.allows(program := (candidate.expression, Expression("any")))
+        and execute(question.table, program) == task._target(question)
+    ]
+    assert 0 < sum(lucky) < len(lucky) / 2
+
+
+def test_a_missing_row_is_declined_with_its_reason(run, cli, tmp_path):
+    (tmp_path / "t.csv").write_text("Order,Amount\nA-101,5\nA-102,7\nA-103,9\n")
+    arguments = "ask", run.folder.path, "t.csv", "What is the amount of order A-777?"
+    reply = json.loads(cli(*arguments, "--json"))
+    assert (reply["answer"], reply["program"], reply["confidence"]) == ([], None, 0)
+    assert cli(*arguments) == 'No answer:  The table has no row for "A-777".\n'
+
+
+def test_a_reopened_run_keeps_its_calibration(run):
+    again, question = rewardlearn.load_run(run.folder.path), "What is the price of Bookcase?"
+    assert again.calibration == run.calibration == run.results["calibration"]["weights"] != {}
+    table = again.open_table(PRODUCTS)
+    confidences = [reply.confidence for reply in table.ask(question, top=4)]
+    assert confidences == sorted(confidences, reverse=True)
+    assert sum(confidences) <= 1
+    raw = rewardlearn.OpenedTable(table.task, table.policy, table.pose, table.beam, ())
+    assert raw.ask(question, top=4)[0].confidence != pytest.approx(confidences[0])
+
+
+def test_own_questions_can_start_from_the_run(run):
+    own = rewardlearn.train(
+        task="ask_tables",
+        data_path=EXAMPLE / "questions.csv",
+        policy={"name": "ask", "embedding": 8, "hidden": 32},
+        init_from=run.folder.path,
+        method="mml",
+        steps=0,
+    )
+    assert own.results["test"]["accuracy"] > 0.3
+
+
+def test_a_policy_of_the_other_language_is_refused(wtq_dir):
+    settings = {"data_path": wtq_dir, "method": "mml", "steps": 0}
+    for task, policy in [({"name": "ask", "generated": 0}, "table"), ("wtq", "ask")]:
+        with pytest.raises(rewardlearn.InputError, match="for another table language"):
+            rewardlearn.train(task=task, policy=policy, **settings)
+
+
+class Guessing(Task):
+    """A trajectory holds one doubt."""
+
+    def contexts(self, split):
+        return []
+
+    def verify(self, context, trajectory):
+        return False
+
+    def doubts(self, context, trajectory):
+        return {"guess": trajectory[0]}
+
+
+def test_calibration_recovers_the_true_chances():
+    rng, task, context = random.Random(0), Guessing(), Context("c")
+    chances = {0: 0.8, 1: 0.3}
+    predictions = [
+        Prediction(context, (i % 2,), rng.random() < chances[i % 2], probability=0.999)
+        for i in range(4000)
+    ]
+    evaluation = Evaluation(task, predictions)
+    weights = fit_calibration(evaluation)
+    for guess, chance in chances.items():
+        assert calibrated(weights, task, context, (guess,), 0.999) == pytest.approx(
+            chance, abs=0.03
+        )
+    assert evaluation_error(weights, evaluation) < 0.02 < 0.4 < evaluation_error({}, evaluation)
