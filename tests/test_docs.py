@@ -38,9 +38,11 @@ def shrunk(command, data):
     name, *arguments = shlex.split(command, comments=True)[1:]
     if name not in ("train", "explore") or "--cfg" in arguments:
         return [name, *(str(p) for a in arguments for p in (sorted(Path().glob(a)) or [a]))]
-    task = next((task for task in [*data, "tables"] if re.search(rf"={task}(\b|_)", command)), None)
+    names = ["ask_tables", *data, "tables"]
+    task = next((task for task in names if re.search(rf"={task}(\b|_)", command)), None)
     small = {"data_path": data[task]} if task in data else {}
     small |= dict(each.split("=") for each in TINY_MAZE_OVERRIDES) if task is None else {}
+    small |= {"task.generated": 20} if task == "ask" else {}
     small |= {"steps": 2} | ({"seed": "0,1"} if "seed=0,1," in command else {})
     small |= {"task.split": "1,2"} if "task.split=1,2," in command else {}
     if "method=borl" in arguments and "reward_from" not in command:
@@ -58,7 +60,8 @@ def test_a_pages_commands_run_in_order(page, cli, wikisql_dir, wtq_dir, monkeypa
     shorten_stages(monkeypatch)
     Path("examples").symlink_to(ROOT / "examples")
     for command in commands(page):
-        assert cli(*shrunk(command, {"wikisql": wikisql_dir, "wtq": wtq_dir})), command
+        data = {"wikisql": wikisql_dir, "wtq": wtq_dir, "ask": wtq_dir}
+        assert cli(*shrunk(command, data)), command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -222,6 +222,7 @@ def test_every_experiment_trains(cli, wikisql_dir, wtq_dir, preset):
     config = composed(cli, preset)
     small = [f"stages.{k}.steps=1" for k, stage in config["stages"].items() if "steps" in stage]
     small += ["stages.search.trials=2", "stages.search.seeds=1"] * ("search" in config["stages"])
-    data = {"wikisql": wikisql_dir, "wtq": wtq_dir}.get(config["task"]["name"])
+    data = {"wikisql": wikisql_dir, "wtq": wtq_dir, "ask": wtq_dir}.get(config["task"]["name"])
+    small += ["task.generated=20"] * (config["task"]["name"] == "ask")
     small += [f"data_path={data}", "policy.hidden=8", "batch_size=4"] if data else TINY
     assert "accuracy" in cli("train", preset, *small, "steps=1")
