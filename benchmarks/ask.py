@@ -8,12 +8,12 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
+from itertools import product
 from pathlib import Path
 
 import openpyxl
 
-SIZES = (100, 12_500, 25_000, 50_000)
+SIZES = (100, 5_000, 50_000)
 QUESTION = "which customer in Porto has the highest amount?"
 
 
@@ -46,22 +46,36 @@ def save(rows: list[list[object]], path: Path) -> None:
     book.save(path)
 
 
+def measure(python: str, run: str, table: Path) -> tuple[float, float, str]:
+    """Give one command's CPU seconds, peak megabytes and answer."""
+    command = [python, "-m", "rewardlearn", "ask", run, str(table), QUESTION]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        usage = os.wait4(process.pid, 0)[2]
+        answer = process.communicate()[0].partition("\n")[0]
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, answer
+
+
 def main() -> None:
-    """Print each command's time, peak memory and answer."""
+    """Print each command's best time, peak memory and answer."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="a run on wtq or tables")
-    run = parser.parse_args().run
+    parser.add_argument("--against", metavar="PYTHON", help="also time another installation")
+    parser.add_argument("--repeats", type=int, default=3, help="how often to run each command")
+    options = parser.parse_args()
+    pythons = {"this": sys.executable} | ({"other": options.against} if options.against else {})
     with tempfile.TemporaryDirectory() as folder:
-        for count, suffix in [*((size, ".csv") for size in SIZES), (SIZES[-1], ".xlsx")]:
+        for count, suffix in [*product(SIZES, [".csv"]), *product(SIZES[1:], [".xlsx"])]:
             table = Path(folder, f"orders{suffix}")
             save(orders(count), table)
-            started = time.monotonic()
-            command = [sys.executable, "-m", "rewardlearn", "ask", run, str(table), QUESTION]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-                usage = os.wait4(process.pid, 0)[2]
-                answer = process.communicate()[0].partition("\n")[0]
-            seconds, megabytes = time.monotonic() - started, usage.ru_maxrss / 1024
-            print(f"{count:>6} rows {suffix:<5} {seconds:5.1f} s {megabytes:5.0f} MB  {answer}")
+            # Taking turns spreads a busy machine's noise over both.
+            rounds = [
+                {name: measure(python, options.run, table) for name, python in pythons.items()}
+                for _ in range(options.repeats)
+            ]
+            for name in pythons:
+                seconds, megabytes, answer = min(each[name] for each in rounds)
+                figures = f"{seconds:5.2f} s {megabytes:5.0f} MB"
+                print(f"{count:>6} rows {suffix:<5} {name:<5} {figures}  {answer}", flush=True)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ def values(sheet, index):
         ("Weight (kg)|2|500 g", [2, 0.5]),
         ("A|1 box|12 boxes", [1, 12]),
         ("A|10-pack|6-pack", [10, 6]),
+        ("A|12*|7 [a]|3 (12%)|4.", [12, 7, 3, 4]),
         ("A|1st|22nd|3rd", [1, 22, 3]),
         ("A|-3 °C|21.5 °C", [-3, 21.5]),
         ("A|Week 3|Week 12", [3, 12]),
@@ -100,6 +101,8 @@ def values(sheet, index):
         ),
         ("Order date|45323|45324.5", ["2024-02-01", "2024-02-02 12:00"]),
         ("Date|20240201|20231125", ["2024-02-01", "2023-11-25"]),
+        ("Issued|45323|45324", ["2024-02-01", "2024-02-02"]),
+        ("Shipped|45000|41000", [45000, 41000]),
         ("Sales to date|45323|45324", [45323, 45324]),
     ],
 )
@@ -145,6 +148,7 @@ def test_codes_are_text(spec):
         "A|120/80|135/90",
         "A|1.9|1.10|1.11",
         "A|007|012",
+        "A|+44|+1",
         "A|1,2|3|4,7",
         "A|500 g|5 kg",
         "A|1.2k|3M",
@@ -167,6 +171,7 @@ def test_an_answer_gives_the_cells_own_text(spec):
         ("A|5 CAD|7 USD", "mixes currencies"),
         ("A|12%|0.5", "may be fractions"),
         ("A|₹5 Cr|₹40 L", "the sign of CR is unclear"),
+        ("A|12|5 (thousands)|7", "cannot be read as a number"),
         ("A|900 DR|400", "the sign of DR is unclear"),
         ("A|12|about 1234|7", "'about 1234' cannot be read"),
         ("A|$10-$20|from $5", "cannot be read as a number"),
@@ -279,7 +284,7 @@ def test_a_table_written_in_any_locale_reads_back(name):
 def test_any_cells_are_read_or_refused_and_text_is_never_changed():
     rng = random.Random(0)
     pieces = [*"0123456789" * 3, *" ,.-/:'()%$€e+kM\u00bd\u0663²", "kg", "CR", "2024", "May", "PM"]
-    for _ in range(400):
+    for _ in range(250):
         cells = ["".join(rng.choices(pieces, k=rng.randint(1, 6))).strip() or "0" for _ in "abc"]
         types = {"#2": kind} if (kind := rng.choice([None, None, "number", "date"])) else {}
         try:

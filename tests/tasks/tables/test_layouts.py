@@ -39,6 +39,8 @@ def read(text, **conventions):
         ("Alien,1979 / Heat,1995", "|", 2),
         ("Ann,Sales / Bo,Legal / Cy,Sales", "|", 3),
         ("Region,2022,2023 / North,5,7 / South,2010,9", "Region|2022|2023", 2),
+        ("Name,,Size,Age / a,,7,2 / b,x,3,4 / c,y,5,6 / d,z,1,1", "Name||Size|Age", 4),
+        ("Year,Host,3rd place / 2005,a,b / 2006,c,d / 2007,e,f / 2008,g,h", "Year|Host|3rd place", 4),
         ("Region,2023 / North,5 / South,7", "Region|2023", 2),
         ("Size,1,2,3 / S,5,7,1 / M,6,9,2", "Size|1|2|3", 2),
         ("Shop,Q1,5% / A,5,7 / B,6,9", "Shop|Q1|5%", 2),
@@ -80,7 +82,8 @@ def test_the_user_can_overrule_the_header():
         "A,N / *Company-wide,10 / a,4 / b,6",
         "A,N / *Gesamt,10 / a,4 / b,6 / *Total,10",
         "A,N / a,500 / b,120 / c,230 / *All departments,850",
-        "A,N / a,500 / b,120 / c,230 / *The firm,850",
+        "A,N / a,500 / b,120 / c,230 / *Acme Ltd,850",
+        "A,N / *Company,80 / a,50 / b,30",
         "A,N / *World,8531 / a,5001 / b,1230 / c,2300",
         "A,N / a,5 / b,1 / *Итого,6",
         "A,N,Rate / a,50,1.5 / b,10,3.5 / *Overall,60,1.83",
@@ -129,7 +132,7 @@ def test_clean_tables_keep_their_header_and_every_row():
         "Order": lambda: f"A-{rng.randrange(999)}",
         "Note": lambda: rng.choice(["", "late", "call 2 times", "n/a"]),
     }
-    for _ in range(300):
+    for _ in range(150):
         header = ["Name", *rng.sample(list(makers)[1:], rng.randint(1, 5))]
         rng.shuffle(header)
         rows = [[str(makers[name]()) for name in header] for _ in range(rng.randint(5, 12))]

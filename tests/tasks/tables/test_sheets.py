@@ -233,11 +233,35 @@ def test_a_workbook_reads_like_the_clean_file(read):
 
 def test_a_sheet_is_chosen_by_name(tmp_path):
     path = tmp_path / "book.xlsx"
-    path.write_bytes(workbook(lambda book: book.create_sheet("Other", 0).append(["Only"])))
-    assert read_sheet(path).header == ["Only"]
+    path.write_bytes(workbook(lambda book: book.create_sheet("Other", 0).append(["A", "B"])))
+    assert read_sheet(path).header == ["A", "B"]
     assert read_sheet(tmp_path / "book.xlsx#Sheet").header == HEADER
     with pytest.raises(InputError, match="Did you mean 'Other'"):
         read_sheet(tmp_path / "book.xlsx#Othe")
+
+
+def test_a_cover_sheet_is_passed_over(read):
+    assert read(workbook(lambda book: book.create_sheet("Q1", 0).append(["Draft"]))).rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [('0"%"', "0.15"), ("0\\%", "0.15"), ('0%" off"', "15"), ("0_%", "0.15")],
+)
+def test_only_a_true_percent_format_scales_a_number(read, layout, expected):
+    def change(book):
+        book.active["C4"], book.active["C4"].number_format = 0.15, layout
+
+    assert read(workbook(change)).rows[0][2] == expected
+
+
+def test_hidden_rows_and_columns_are_read_and_named(read):
+    def change(book):
+        book.active.row_dimensions[5].hidden = book.active.column_dimensions["B"].hidden = True
+
+    sheet = read(workbook(change))
+    assert sheet.rows == ROWS
+    assert [note[:17] for note in sheet.notes[:2]] == ["row 5 is hidden, ", "column B is hidde"]
 
 
 def test_a_formula_with_no_saved_result_is_not_read_as_empty(read):

@@ -2,7 +2,6 @@
 
 import os
 import random
-import shlex
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +23,7 @@ from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.sheets.conventions import respell_text
+from rewardlearn.tasks.tables.sheets.doubts import check_columns
 from rewardlearn.tasks.tables.sheets.sheets import Sheet, file_of
 from rewardlearn.tasks.tables.sheets.tables import check_column_names, read_table, reading_of
 from rewardlearn.tasks.tables.shuffling import (
@@ -116,17 +116,7 @@ class TableTask(Task[Question]):
         return Poser(pose, reading_of(sheet, found))
 
     def check_program(self, context: Question, trajectory: Trajectory) -> None:
-        for operator, index, _, view, _ in trajectory:
-            column = None if index is None else context.table.columns[index]
-            computes = view not in ("", "string", "words", "head", "tail")
-            if column and column.doubt and computes and not operator.endswith("_eq"):
-                kind = "date" if column.kind == "date" else "number"
-                option = shlex.quote(f"{column.name or f'#{index + 1}'}={kind}")
-                raise InputError(
-                    f"{context.table.id}: the answer would depend on column {column.name!r}, but "
-                    f"{column.doubt}. Correct the cells, or take the column as it is with "
-                    f"--column-type {option}"
-                )
+        check_columns(context, trajectory)
 
     def input_files(self) -> Iterable[Path]:
         tables = {question.table for question in self._sources}

@@ -54,8 +54,12 @@ def _is_series(cells: Sequence[str]) -> bool:
 
 
 def has_values(row: Row) -> bool:
-    """Say whether a row has numbers or dates, other than a series such as a header may have."""
-    values = [cell for cell in row if _is_value(cell)]
+    """Say whether a row has bare numbers or dates, other than a series as a header may have."""
+    values = [
+        cell
+        for cell in row
+        if _is_value(cell) and (not re.search(r"[^\W\d]{2}", cell) or date_readings(cell))
+    ]
     return bool(values) and not _is_series(values)
 
 
@@ -74,7 +78,12 @@ def value_columns(rows: Sequence[Row]) -> list[int]:
 
 
 def names_columns(row: Row, below: Sequence[Row]) -> bool:
-    """Say whether a row has a different name for each column, and none is a cell under it."""
+    """Say whether a row names each column differently, and unlike the cells under it."""
+    for i in value_columns(below):
+        name, cells = "".join(row[i : i + 1]), [each[i] for each in below if i < len(each)]
+        is_year = _is_series([name]) and not any(_is_series([cell]) for cell in cells)
+        if DIGIT.search(name) and not is_year and _shape(name) in map(_shape, cells):
+            return False
     columns = {i for each in below for i, cell in enumerate(each) if cell}
     names = [row[i] if i < len(row) else "" for i in columns]
     return (

@@ -66,6 +66,14 @@ def _header(lines: Sequence[Line], usual: int) -> int:
 
 def past_details(lines: Sequence[Line], body: range) -> range:
     """Narrow ``body`` to one table, if account details stand above it or a second table below."""
+    if has_values(lines[body.start].cells):  # the header may have fewer cells filled than this row
+        for i in reversed(range(body.start)):
+            if not _adjacent(lines[i], lines[i + 1]):
+                break
+            if not has_values(lines[i].cells) and 2 * _filled(lines[i]) > _filled(
+                lines[body.start]
+            ):
+                return range(i, body.stop)
     first = lines[body.start].cells
     is_detail = has_values(first) or any(cell.endswith(":") for cell in first)
     start = body.start
@@ -77,7 +85,7 @@ def past_details(lines: Sequence[Line], body: range) -> range:
         if has_values(cells) or cells == lines[start].cells:
             continue
         below = [line.cells for line in lines[i + 1 : min(i + 1 + SAMPLE, body.stop)]]
-        if not names_columns(cells, below) or any(c.isdecimal() and len(c) != 4 for c in cells):
+        if not names_columns(cells, below):
             continue
         above, typed = lines[start + 1 : min(i, start + SAMPLE)], value_columns(below)
         has_data = any(has_values_in(line.cells, typed) for line in above)

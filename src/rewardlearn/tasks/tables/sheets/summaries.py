@@ -29,6 +29,10 @@ _WORDED = re.compile(
     r"|every\w*|consolidated|summary|ytd|full year|\w*wide|alle|tous|toutes|ensemble|tod[oa]s"
     r"|tutt[ie])\b"
 )
+_WHOLE = re.compile(
+    r"(?:the )?(?:company|firm|group|organi[sz]ation|business|world|global|nation(?:al)?|country"
+    r"|year|annual|result)"
+)
 _STATISTIC = re.compile(r"(?:average|avg\.?|mean|median|min|max|minimum|maximum|count):?")
 _NESTING = 8
 """How many earlier summaries a total may reach back over, apart from a grand total."""
@@ -77,7 +81,7 @@ class _Finder:
         self._numbers = [
             [v if isinstance(v := typed.values.get(row[i]), float) else 0.0 for row in rows]
             for i, typed in enumerate(types)
-            if typed.type == "number" and not suggests(header[i], "code")
+            if typed.type == "number" and not suggests(header[i], "code") and not _are_years(typed)
         ]
         self._running = [[0.0, *accumulate(column)] for column in self._numbers]
         self._labels: dict[int, _Label] = {}
@@ -221,7 +225,8 @@ class _Finder:
         if not outer.sums or outer.size < 2:
             return False
         if label:
-            return outer.misfits < outer.sums or outer.digits > 2 or self._has_gaps(i)
+            is_telling = len(self._labels) < 3 and (outer.digits > 2 or self._has_gaps(i))
+            return outer.misfits < outer.sums or is_telling
         if not self._rows[i][0] or (self._texts and not any(self._rows[i][c] for c in self._texts)):
             return outer.misfits <= outer.sums
         if outer.misfits >= outer.sums and outer.digits < 4:
@@ -229,8 +234,8 @@ class _Finder:
         is_large = any(abs(column[i]) >= 100 for column in self._numbers)
         # Each of these makes a coincidence about ten times less likely.
         evidence = outer.digits + is_large + (outer.size > 2) + (outer.size > 5)
-        evidence += 2 * self._has_gaps(i) - (i == 0) - outer.misfits
-        return evidence >= 4 and (outer.size > 2 or outer.digits > 3)
+        evidence += 2 * self._has_gaps(i) + (outer.sums > 1) - outer.misfits
+        return evidence >= 4 and (outer.size > 2 or outer.digits > 3 or outer.sums > 1)
 
     def _subtotals(self, inner: dict[int, _Fit], sure: int) -> list[int]:
         """Accept rows that sum a part of the table, if most rows with such labels do."""
@@ -247,8 +252,12 @@ class _Finder:
         ]
 
 
+def _are_years(typed: TypedColumn) -> bool:
+    return all(re.fullmatch(r"(1[89]|20)\d\d", text) for text in typed.values)
+
+
 def _label(text: str) -> _Label:
     text = text.lower()
-    if _WORDED.search(text):
+    if _WORDED.search(text) or _WHOLE.fullmatch(text):
         return _Label.BARE if _BARE.fullmatch(text) else _Label.WORDED
     return _Label.STATISTIC if _STATISTIC.fullmatch(text) else _Label.NONE

@@ -7,10 +7,11 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
-from rewardlearn.tasks.tables.sheets.grid import Line, Typed, check_size, listed
+from rewardlearn.tasks.tables.sheets.grid import MAX_PREAMBLE, Line, Typed, check_size, listed
 
 MAX_UNPACKED_BYTES = 2**28
 MAX_ROW_LENGTH = 2**14
@@ -22,7 +23,7 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 def workbook_lines(
     content: bytes, label: str, name: str | None, notes: list[str]
 ) -> Iterator[Line]:
-    """Yield each row of the sheet called ``name``, or else of the first that is not empty.
+    """Yield each row of the sheet called ``name``, or else of the first that holds a table.
 
     What the user should be told, such as that a row is hidden, is added to ``notes``.
     """
@@ -107,8 +108,16 @@ def _choose(sheets: dict[str, Any], label: str, name: str | None, notes: list[st
         if sheet.sheet_state == "visible" and any(map(any, sheet.iter_rows(values_only=True)))
     ]
     if len(shown) > 1:
+        shown.sort(key=_is_cover)
         notes.append(f"reading sheet {shown[0].title!r}; add #SHEET to the path for another")
     return (shown or list(sheets.values()))[0]
+
+
+def _is_cover(sheet: Any) -> bool:
+    """Say whether a sheet holds only a few lines about the workbook."""
+    rows = [row for row in islice(sheet.iter_rows(values_only=True), MAX_PREAMBLE) if any(row)]
+    is_named = re.match(r"(?i)read ?me|notes?$|info|cover|about|instructions", sheet.title)
+    return all(sum(map(bool, row)) == 1 for row in rows) and bool(is_named or len(rows) < 3)
 
 
 def _vertical_merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:

@@ -22,6 +22,8 @@ _AMOUNT = re.compile(
     )(?P<after>\D{0,24}(?:(?<=m)[23])?)""",
     re.VERBOSE,
 )
+# A single word in brackets, such as (thousands), might change the number, so it is no remark.
+_ANNOTATED = re.compile(r"(.*\d\D*?)(?:\s*[*†‡]+|\s*\[\w{1,3}\]|\s+\([^()]*[\d ][^()]*\))")
 _PART = r"""(\d{1,4}) ?([a-zA-Z]{1,7}\.?|['"\u2032\u2033])"""
 _COMPOUND = re.compile(rf"{_PART},? ?{_PART}(?:,? ?{_PART})?")
 _SPELLINGS = {
@@ -74,14 +76,15 @@ class Amount(NamedTuple):
         readings: Its size, such as ``1234.50``, under each decimal mark that can read it.
         affixes: What stands around it.
         digits: The digits and separators as they are written.
-        form: Whether it is ``plain``, has an ``exponent``, is a ``fraction`` or is ``compound``.
+        form: Whether it is ``plain``, has an ``exponent``, is a ``fraction``, is ``compound``, or
+            is ``annotated`` with a footnote's mark or a remark in brackets.
         rest: The further numbers and units of a compound such as ``1 h 30 min``.
     """
 
     readings: Mapping[str, str]
     affixes: Affixes
     digits: str
-    form: Literal["plain", "exponent", "fraction", "compound"] = "plain"
+    form: Literal["plain", "exponent", "fraction", "compound", "annotated"] = "plain"
     rest: tuple[tuple[int, str], ...] = ()
 
 
@@ -112,6 +115,9 @@ def parse_amount(cell: str) -> Amount | None:
         if len(found[3]) != 4:
             return Amount({"point": digits}, sign, digits)
     text = normalised(cell)
+    if found := _ANNOTATED.fullmatch(text):
+        amount = parse_amount(found[1])
+        return amount._replace(form="annotated") if amount else None
     if not (found := _AMOUNT.fullmatch(text)):
         return _compound(text)
     if not (affixes := _affixes(found["before"], found["after"])):
@@ -141,7 +147,7 @@ def _compound(text: str) -> Amount | None:
 
 @lru_cache(maxsize=1024)
 def _affixes(before: str, after: str) -> Affixes | None:
-    after = re.sub(r"^[.,:]--?", "", after)  # 12,- is a whole amount
+    after = re.sub(r"^[.,:]--?|^\.$", "", after)  # 12,- is a whole amount, and 12. a place
     signs = []
     if before.count("(") == after.count(")") == 1:
         before, after = before.replace("(", ""), after.replace(")", "")

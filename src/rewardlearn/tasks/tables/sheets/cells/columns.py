@@ -29,6 +29,8 @@ _PAIR = re.compile(r"(?:[WLDT],? )?\d{1,4} ?[-/:] ?(?:\d{1,4}|present|now)?(?: \
 _MEASURE = re.compile(r"[$€£¥₹] ?\d|\d ?[%$€£]|(?<![^\W\d])\d ?([^\W\d_]+)\b")
 _SERIALS = range(25_569, 73_051)
 """The days from 1970 to 2099, as spreadsheets count them."""
+_RECENT_SERIALS = range(36_526, 51_502)
+"""Those from 2000 to 2040."""
 
 Draft = TypedColumn | NumberColumn | DateColumn
 
@@ -94,19 +96,24 @@ def _draft(name: str, counts: Mapping[str, int], kind: str | None) -> Draft | No
 
 def _serial_dates(name: str, counts: Mapping[str, int]) -> TypedColumn | None:
     """Read numbers such as 45323 and 20240201 as dates, where the header announces dates."""
-    if not suggests(name, "date") or suggests(name, "money") or suggests(name, "code"):
+    if suggests(name, "money") or suggests(name, "code"):
         return None
-    if not re.search(r"(?i)date|datum|fecha|(\b|_)(at|on|dob)$", name):
+    # "Shipped" may also count things, but hardly within so narrow a range, and never roundly.
+    is_event = suggests(name, "event") and not all(cell.endswith("0") for cell in counts)
+    serials = _SERIALS if suggests(name, "date") else _RECENT_SERIALS
+    if not (is_event or suggests(name, "date")):
         return None
     for cell in counts:
         days = cell.partition(".")[0]
         if not (days.isascii() and days.isdecimal() and len(days) < 9):
             return None
-        if int(days) not in _SERIALS and not re.fullmatch(r"(19|20)\d{6}", cell):
+        if int(days) not in serials and not re.fullmatch(r"(19|20)\d{6}", cell):
             return None
     if not (dates := date_column(name, counts, forced=True)):
         return None
     typed, cell = dates.read(None, None), next(iter(counts))
+    if any(text not in typed.values for text in typed.texts.values()):
+        return None
     note = f"its serial numbers are read as dates, so {cell} is {typed.texts[cell]}"
     return replace(typed, notes=(*typed.notes, note))
 

@@ -234,7 +234,7 @@ def date_column(header: str, counts: Mapping[str, int], *, forced: bool) -> Date
 
     ``counts`` has each distinct cell that is not missing, with the number of times it occurs.
     """
-    is_expected = forced or suggests(header, "date")
+    is_expected = forced or suggests(header, "date") or suggests(header, "event")
     months, total = _month_words(counts), sum(counts.values())
     stamps, spare = {}, 2 / 3 * total
     for cell, count in counts.items():

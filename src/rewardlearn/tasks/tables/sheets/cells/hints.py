@@ -5,7 +5,7 @@ from typing import Literal
 
 from rewardlearn.tasks.tables.text import fold
 
-Hint = Literal["code", "money", "date", "past", "future", "clock", "duration"]
+Hint = Literal["code", "money", "date", "event", "past", "future", "clock", "duration"]
 
 _WORDS: dict[Hint, str] = {
     "code": "id code sku ref reference no nr number account version ver release build firmware "
@@ -13,8 +13,9 @@ _WORDS: dict[Hint, str] = {
     "barcode serial ip seat",
     "money": "price amount cost fee revenue sales profit salary pay wage budget balance total "
     "income spend rent value tax",
-    "date": "date datum fecha data day dob birthday born deadline due expiry expires created "
-    "updated modified timestamp",
+    "date": "date datum fecha dob birthday timestamp",
+    "event": "day when born deadline due expiry expires created updated modified issued shipped "
+    "ordered sent received delivered started finished ended opened closed hired joined start end",
     "past": "birth birthday born dob founded built hired joined",
     "future": "expiry expires expiration due deadline maturity renewal until end ends",
     "clock": "start starts end ends open opens opening close closes closing arrival arrives "

@@ -89,6 +89,8 @@ class NumberColumn:
         """
         mark, scale = self._settle(mark), self._scale()
         doubt = "" if self._forced else self._doubt() or scale.doubt
+        # A plus on every cell, as in dialling codes, belongs to the text.
+        keep_text = keep_text or set(self._affixes) == {Affixes("+")}
         keeps_zeros = mark == "point" and self._has_telling_zeros()
         texts, values = {cell: cell for cell in self._strays}, dict[str, Value]()
         for cell, amount in self._amounts.items():
@@ -97,7 +99,10 @@ class NumberColumn:
                 continue
             affixes, is_standard = amount.affixes, amount.form in ("plain", "exponent")
             if power := scale.powers.get(affixes.unit):
-                size, is_standard = f"{Decimal(size).scaleb(power):f}", bool(affixes.symbol)
+                size, is_standard = (
+                    f"{Decimal(size).scaleb(power):f}",
+                    is_standard and bool(affixes.symbol),
+                )
             value = float(size)
             if scale.factors:
                 value *= scale.factors.get(affixes.unit, 1)
@@ -119,8 +124,12 @@ class NumberColumn:
         notes = [scale.note, self._ledger_note(), self._stray_note()]
         scales = {unit.strip(" -").lower(): 10.0**power for unit, power in scale.powers.items()}
         symbols = {each.symbol for each in self._affixes} - {""}
+        # 410.10 beside 410.1 must also be found by its spelling.
+        has_twins = keeps_zeros and len(set(values.values())) < len(values)
+        has_labels = any(each.label for each in self._affixes)
+        is_text = has_labels or (has_twins and not suggests(self._header, "money"))
         return TypedColumn(
-            "numbered text" if any(each.label for each in self._affixes) else "number",
+            "numbered text" if is_text else "number",
             texts,
             values,
             "" if doubt else scale.unit or "".join(sorted(symbols)[:1]),
@@ -290,7 +299,7 @@ def _with_words_resolved(
                 return Affixes(sign, label.strip(), "", unit)
             if 0 < len(last) < 6 and not is_unit and locales.currencies_of(last):
                 return Affixes(sign, last, label, unit.removesuffix(last).rstrip())
-        if unit.startswith("-") and not (len(unit) > 2 and unit.islower()):
+        if unit.startswith("-") and not (len(unit) > 2 and unit[2:].islower()):
             return None  # 14-B
         stands_apart = label.endswith((" ", "#")) or (is_money and not sign)
         if label and not (len(labels) == 1 and (stands_apart or forced)):
