@@ -126,7 +126,7 @@ def _as_text(replies: Sequence["Reply"]) -> str:
         return printable(f"No answer:  {replies[0].explanation}")
     blocks = []
     for reply in replies:
-        items = [f"{item:.15g}" if isinstance(item, float) else item for item in reply.answer]
+        items = [_number(item) if isinstance(item, float) else item for item in reply.answer]
         answer = " | ".join(items[:MAX_ITEMS_SHOWN]) or "(nothing)"
         if len(items) > MAX_ITEMS_SHOWN:
             answer += f" | and {len(items) - MAX_ITEMS_SHOWN:,} more; --json lists them all"
@@ -141,3 +141,8 @@ def _as_text(replies: Sequence["Reply"]) -> str:
     if replies and (unknown := replies[0].unknown_words):
         blocks.append(printable(f"Not in the table, and ignored: {', '.join(unknown)}"))
     return "\n\n".join(blocks) or NO_PROGRAM
+
+
+def _number(number: float) -> str:
+    """Keep every digit of a whole number, which may be an id, but hide a sum's rounding error."""
+    return f"{number:.15g}" if number.is_integer() else f"{number:.12g}"

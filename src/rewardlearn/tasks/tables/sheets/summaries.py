@@ -215,7 +215,7 @@ class _Finder:
             )
             # Total is also an oil company, but that would be no larger than all the others.
             is_signed = any(low < 0 for low, _, _ in self._ranges)
-            is_edge = i in (0, self._last)
+            is_edge = i in (0, self._last) and len(self._labels) <= 0.25 * self._last + 1
             return bool(
                 fit.sums
                 or self._has_gaps(i)
