@@ -2,7 +2,6 @@
 
 import codecs
 import json
-from contextlib import suppress
 from pathlib import Path
 
 from rewardlearn.errors import InputError
@@ -49,11 +48,7 @@ def decode(content: bytes, label: str, encoding: str | None = None) -> str:
 
     An error calls the content ``label``.
     """
-    if not encoding and b"\0" not in content:
-        with suppress(UnicodeError):  # most files are UTF-8, and should not wait for the import
-            return _tidy(content.decode())
-
-    from bs4.dammit import UnicodeDammit
+    from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no text
 
     if not content:
         return ""
@@ -67,8 +62,4 @@ def decode(content: bytes, label: str, encoding: str | None = None) -> str:
     if is_guess or "\0" in text or (text and decoded.contains_replacement_characters):
         tried = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise InputError(f"{label} is damaged, or is not text in {tried}")
-    return _tidy(text)
-
-
-def _tidy(text: str) -> str:
     return text.replace("\ufeff", "").removesuffix("\x1a")
