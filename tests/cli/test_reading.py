@@ -165,6 +165,13 @@ def test_only_computing_with_an_unclear_column_is_refused(run, cells, program, m
         run.task.check_program(table.pose("Which shop has the highest size?"), program)
 
 
+def test_the_latest_of_times_that_were_not_read_is_refused(run):
+    Path("t.csv").write_text("Job,Time\nLoad,Mon 9:05\nExport,Sun 13:15\n")
+    question = run.open_table("t.csv").pose("Which job has the latest time?")
+    with pytest.raises(rewardlearn.InputError, match="it is read as text"):
+        run.task.check_program(question, (Expression("last"), Expression("hop", 0)))
+
+
 def test_ask_exits_2_for_an_unclear_column(cli_error, monkeypatch):
     def refuse(*_):
         raise rewardlearn.InputError("unclear")

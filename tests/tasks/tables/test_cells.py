@@ -104,6 +104,18 @@ def values(sheet, index):
         ("Issued|45323|45324", ["2024-02-01", "2024-02-02"]),
         ("Shipped|45000|41000", [45000, 41000]),
         ("Sales to date|45323|45324", [45323, 45324]),
+        ("Profit|2000|(1900)|1850", [2000, -1900, 1850]),
+        ("A|1,2 Md€|800 M€|50 k€", [1.2e9, 8e8, 5e4]),
+        ("A|33/32|1/2", [1.03125, 0.5]),
+        ("Boxes|12 boxes|5", [12, 5]),
+        ("A|$3.459|$3.299", [3.459, 3.299]),
+        ("Maturity|15/05/45|15/05/74", ["2045-05-15", "2074-05-15"]),
+        ("Expiry|15/05/98|15/05/02", ["1998-05-15", "2002-05-15"]),
+        ("A|9:05 PM 3/15/2024|Fri Mar 1 09:05:00 2024", ["2024-03-15 21:05", "2024-03-01 09:05"]),
+        (
+            "A|15/Mar/2024:09:05:00 +0000|2024-03-01 10:00 (UTC)",
+            ["2024-03-15 09:05", "2024-03-01 10:00"],
+        ),
     ],
 )
 def test_a_column_has_its_true_values(spec, expected):
@@ -131,6 +143,8 @@ def test_a_column_has_its_true_values(spec, expected):
         "A|9007199254740992|9007199254740993",
         "A|007|7|12",
         "A|May|Jan|Tom",
+        "A|192.168.100.200|192.168.100.201",
+        "Konto|410.10|410.20",
     ],
 )
 def test_codes_are_text(spec):
@@ -144,6 +158,9 @@ def test_codes_are_text(spec):
         "A|2008-2012|2019-|2021\u2013",
         "A|2019-|2021-|2015",
         "A|18-24|65-",
+        "A|5-|10-|18-",
+        "A|12.10.21|11.12.20",
+        "Version|2024.1.15|2023.12.1",
         "A|2008-09|2009-10",
         "A|120/80|135/90",
         "A|1.9|1.10|1.11",
@@ -178,6 +195,14 @@ def test_an_answer_gives_the_cells_own_text(spec):
         ("A|2024-02-01|2024-02-31", "'2024-02-31' cannot be read as a date"),
         ("A|2024-02-01 10:00 IST|2024-02-01 09:00 UTC", "'IST' is not known"),
         ("A|1:02:30|19:45", "hours or with minutes"),
+        ("Duration|1:05|0:45:30", "hours or with minutes"),
+        ("A|50p|£1.20|75p", "only some numbers have 'p'"),
+        ("A|25 bps|1.5%", "only some numbers have 'bps'"),
+        ("A|1,200.00|300.00 credit", "only some numbers have 'credit'"),
+        ("A|5 dozen|12|30", "only some numbers have 'dozen'"),
+        ("A|1.200,00 S|300,00 H", "mixes units"),
+        ("Expiry|12/27|03/31", "in a day or in a year"),
+        ("A|2024-03-10 23:30 Europe/Paris|2024-03-10 20:00 Asia/Tokyo", "is not known"),
     ],
 )
 def test_a_column_that_cannot_be_computed_with_says_why(spec, doubt):
@@ -198,6 +223,19 @@ def test_lists_in_one_column_do_not_make_the_comma_a_decimal_mark():
     assert (sheet.types[0].type, values(sheet, 1)) == ("text", [1200, 950, 2400])
     with pytest.raises(InputError, match="--decimal point or"):
         read([("Rooms", "Fee"), ("1,2", "1,250"), ("4,7", "2,400")])
+
+
+@pytest.mark.parametrize("rooms", [("12,14", "6", "21,22"), ("5,2", "6", "3,1")])
+def test_what_may_be_lists_does_not_outweigh_thousands(rooms):
+    sheet, _ = read([("Rooms", "Fee"), *zip(rooms, ("2,450", "950", "3,150"), strict=True)])
+    assert values(sheet, 1) == [2450, 950, 3150]
+
+
+@pytest.mark.parametrize("spec", ["A|₺12.451|₺3.275", "A|12.451|985|3.275"])
+def test_a_point_that_may_well_mark_thousands_is_not_guessed(spec):
+    with pytest.raises(InputError, match="--decimal point or"):
+        column(spec)
+    assert column(spec, decimal="comma")[1][0] == "12451"
 
 
 @pytest.mark.parametrize(

@@ -50,12 +50,28 @@ def read(text, **conventions):
         ("Name,Skills; tools / Ana,sql; excel / Bo,java; git", "Name|Skills; tools", 2),
         ("Name;Town, land / Ana;Graz, AT / Bo;Leeds, UK", "Name|Town, land", 2),
         ("Name;Price,EUR / Ana;1,5 / Bo;2,25", "Name|Price,EUR", 2),
+        ("# from: till 4 / # by: ann, ops / Item,Qty / Nut,3 / Bolt,4", "Item|Qty", 2),
+        ("Shop,Sales,Cost / ,(£000),(£000) / A,1,2 / B,5,6", "Shop|Sales (£000)|Cost (£000)", 2),
+        ("Shop,Net,Unit / name,sales,cost / Hull,1,2 / York,5,6", "Shop name|Net sales|Unit cost", 2),
+        ("Plan,Price,Seats / Trial,Free,Unlimited / Basic,$5,10 / Pro,$9,50", "Plan|Price|Seats", 3),
+        ("Size,100,250 / S,$5,$7 / M,$6,$9", "Size|100|250", 2),
+        ("Grocer,42 / Garage,$135.50 / Grocer,$9.00", "|", 3),
+        ("Tea,5 kg / Rice,500 g / Oats,2 lb", "|", 3),
+        ("ann@a.example,Ann / bo@b.example,Bo / cy@c.example,Cy", "|", 3),
+        ("Grocer / Garage / Grocer / Cafe", "", 4),
         ("Name,Age,A|B / Ana,3,x|y / Bo,4,z|w", "Name|Age|A|B", 2),
     ],
 )  # fmt: skip
 def test_the_header_is_found(text, header, rows):
     sheet = read(text)
     assert ("|".join(sheet.header), len(sheet.rows)) == (header, rows)
+
+
+def test_two_lines_that_may_be_the_header_are_refused():
+    text = "Customer,Acme / Prepared by,Ann / Item,Qty / Nut,3 / Bolt,4"
+    with pytest.raises(InputError, match="It may be line 1 or line 3"):
+        read(text)
+    assert read(text, header_row=3).header == ["Item", "Qty"]
 
 
 def test_two_separators_that_fit_equally_are_refused():
@@ -95,6 +111,16 @@ def test_the_user_can_overrule_the_header():
         "Year,N / 2022,5 / 2023,6 / *Total,11",
         "Date,N / 2024-01-05,5 / 2024-01-09,6 / *Total 2024,11",
         "N,A / 5,a / 6,b / *11,Total / *5.5,Average",
+        "A,N / Jan,100 / Feb,120 / Mar,135 / *Q1,355 / Apr,90 / May,80 / Jun,75 / *Q2,245 / *H1,600",
+        "A,N / *Web,350 / a,300 / b,50 / *Office,1020 / c,900 / d,120 / *Grand Total,1370",
+        "A,B,N / *w,,350 / w,a,300 / w,b,50 / *o,,1020 / o,c,900 / o,d,120",
+        "A,Hours / a,5:30 / b,1:45 / c,2:00 / *All staff,9:15",
+        "Team,Rate / a,5.5% / b,1.2% / c,2.3% / *All teams,3.4%",
+        "A,Budget / a,500 / b,120 / c,230 / *Total budget,900",
+        "A,N / a,50 / b,12 / c,25 / *Total,87 / *Average per shop,29",
+        "A,N / *Total,10 / Max,4 / Bo,6",
+        "A,N / a,1 / b,2 / c,3 / d,4 / e,5 / f,9",
+        "Film,Genre,Copies / Alien,Horror,2 / Heat,Crime,3 / Total Recall,Action,5",
         "A,N / a,1.2k / b,800 / *Total,2k",
         "Film,Copies,Rentals / Alien,2,31 / Heat,3,18 / Total Recall,5,64 / Fargo,4,22",
         "Film,Copies,Rentals / Alien,2,31 / Heat,3,18 / Total Recall,5,22",

@@ -12,7 +12,8 @@ from rewardlearn.tasks.tables.sheets.cells.typed import examples
 _TEXT_VIEWS = ("", "string", "words", "head", "tail")
 _NEED_NUMBERS = {"highest", "lowest", "largest", "smallest", "biggest", "greatest", "maximum"}
 _NEED_NUMBERS |= {"minimum", "max", "min", "average", "mean", "total"}
-_STARTS_NUMBER = re.compile(r"\W{0,3}\d")
+_NEED_NUMBERS |= {"latest", "earliest", "newest", "oldest", "recent", "longest", "shortest"}
+_LOOKS_ORDERED = re.compile(r"^\W{0,3}\d|\d:\d\d")
 
 
 def check_columns(question: Question, program: Sequence[Expression]) -> None:
@@ -39,5 +40,5 @@ def _doubts(question: Question, program: Sequence[Expression]) -> Iterator[tuple
         is_wanted = any(at and question.tokens[at - 1] in _NEED_NUMBERS for at in words)
         if is_wanted and not {"number", "date"} & set(column.views) and column.kind == "text":
             cells = dict.fromkeys(str(cell) for cell in column.cells[:100] if cell)
-            if 2 * sum(bool(_STARTS_NUMBER.match(cell)) for cell in cells) > len(cells):
+            if 2 * sum(bool(_LOOKS_ORDERED.search(cell)) for cell in cells) > len(cells):
                 yield index, f"it is read as text: {examples(cells)}"

@@ -20,10 +20,12 @@ MAX_HEIGHT = 3
 
 _STARTS_NUMBER = re.compile(r"\W{0,3}\d")
 _DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
+_THOUSANDS = re.compile(r"\(\D{0,5}000s?\)|[^\d(]{1,5}000s?(?<![.,]000)")
+_MARKED = re.compile(r"\d|[\u00bc-\u00be\u2150-\u215e]|\w@\w|://")
 
 
 def _is_value(cell: str) -> bool:
-    if not DIGIT.search(cell):
+    if not DIGIT.search(cell) or _THOUSANDS.fullmatch(cell):
         return False
     amount = parse_amount(cell)
     return bool(
@@ -39,6 +41,13 @@ def _shape(cell: str) -> str:
     """Reduce a cell to what it shares with its like: ``INV-9`` for ``INV-501``."""
     if date_readings(cell):
         return "date"
+    if found := re.search(r"@(?=\w)|://", cell):
+        return found[0]
+    if (amount := parse_amount(cell)) and not amount.affixes.label:
+        if amount.affixes.unit and units.meanings(amount.affixes.unit.strip()):
+            return "measure"
+        if not amount.affixes.unit:
+            return f"9{amount.affixes.symbol}"
     return _DIGITS.sub("9", normalised(cell)).strip("-+()")
 
 
@@ -106,6 +115,8 @@ def header_height(rows: Sequence[Row]) -> int:
 
 def _is_data(first: Row, below: Sequence[Row]) -> bool:
     """Say whether a first row is shaped like the rest wherever those have digits."""
+    if len(first) == 1 and first in below:
+        return True
     below = [row for row in below if row != first]
     columns = [
         [cell for cell in cells if cell.lower() not in MISSING]
@@ -114,19 +125,21 @@ def _is_data(first: Row, below: Sequence[Row]) -> bool:
     typed = [
         i
         for i, cells in enumerate(columns)
-        if 2 * sum(map(bool, map(DIGIT.search, cells))) > len(cells)
+        if 2 * sum(map(bool, map(_MARKED.search, cells))) > len(cells)
     ]
     if not typed:  # names seldom come again as cells, and still less often in most columns
         repeats = sum(cell in cells for cell, cells in zip(first, columns, strict=False))
         return len(below) > 1 and repeats > 0 and 3 * repeats >= len(first) > 1
     filled = [i for i in typed if first[i].lower() not in MISSING]
-    if not first[0] or not filled or not all(DIGIT.search(first[i]) for i in filled):
+    if not first[0] or not filled or not all(_MARKED.search(first[i]) for i in filled):
         return False
-    if not all(_shape(first[i]) in map(_shape, columns[i][:SAMPLE]) for i in filled):
-        return False
+    recurs = any(first[i] in columns[i] for i in range(len(first)) if i not in typed)
+    for i in filled:
+        is_alike = _shape(first[i]) in map(_shape, columns[i][:SAMPLE])
+        if not is_alike and not (recurs and _is_value(first[i])):
+            return False
     cells = [first[i] for i in filled]
     if _is_series(cells):  # a year over years is data, though
-        recurs = any(first[i] in columns[i] for i in range(len(first)) if i not in typed)
         return recurs or (len(cells) == 1 and all(_is_series([c]) for c in columns[filled[0]]))
     return True
 
@@ -155,11 +168,27 @@ def _continues(header: Row, rows: Sequence[Row]) -> bool:
     others = [i for i in range(len(header)) if i not in typed]
     if has_groups or any(a == b != "" for a, b in zip(header, second, strict=True)):
         return True
+    # A name that runs over two lines goes on in lower case, unlike the names in the rows.
+    is_wrapped = any(all(not row[i].islower() for row in below) for i in others)
+    if is_wrapped and len(set(cells)) == len(typed) > 1 and "".join(second).islower():
+        return True
     return all(map(_is_unit, cells)) or (bool(others) and not any(second[i] for i in others))
 
 
+def likelier_header(rows: Sequence[Row]) -> int | None:
+    """Find a later row that may be the header: different words end there, and numbers begin."""
+    start = next((i for i, row in enumerate(rows[:SAMPLE]) if has_values(row)), 0)
+    below = rows[start : start + SAMPLE]
+    if start < 3 or len(below) < 2 or not names_columns(rows[start - 1], below):
+        return None
+    typed = value_columns(below)
+    words = [row[i] for row in rows[:start] for i in typed if row[i].lower() not in MISSING]
+    is_distinct = len(set(words)) == len(words) == start * len(typed) > 0
+    return start - 1 if is_distinct and all(has_values_in(row, typed) for row in below) else None
+
+
 def _is_unit(cell: str) -> bool:
-    is_marked = bool(re.fullmatch(r"[(\[].*[)\]]|[^\w\s]", cell))
+    is_marked = bool(re.fullmatch(r"[(\[].*[)\]]|[^\w\s]", cell) or _THOUSANDS.fullmatch(cell))
     return is_marked or cell in currency_codes() or (len(cell) > 1 and bool(units.meanings(cell)))
 
 

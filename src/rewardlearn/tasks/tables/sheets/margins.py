@@ -75,7 +75,8 @@ def past_details(lines: Sequence[Line], body: range) -> range:
             ):
                 return range(i, body.stop)
     first = lines[body.start].cells
-    is_detail = has_values(first) or any(cell.endswith(":") for cell in first)
+    is_comment = first[0].startswith("# ") and ":" in first[0]
+    is_detail = is_comment or has_values(first) or any(cell.endswith(":") for cell in first)
     start = body.start
     for i in body[1:-1]:
         is_set_off = not _adjacent(lines[i - 1], lines[i]) and _adjacent(lines[i], lines[i + 1])
@@ -102,7 +103,7 @@ def past_details(lines: Sequence[Line], body: range) -> range:
                 is_detail
                 and (is_set_off or not is_data)
                 and i < MAX_PREAMBLE
-                and (is_alike or len(typed) > 1)
+                and (is_alike or is_comment or len(typed) > 1)
             ) or (is_set_off and is_short and is_alike and (len(typed) == 1 or not has_data))
         if is_header:
             start, is_detail = i, False

@@ -91,6 +91,11 @@ def read_sheet(
         height = 1 + headers.has_blank_corner(rows[0], rows[1:])
     else:
         height = 2 if has_upper else headers.header_height(rows)
+        if height == 1 and (other := headers.likelier_header(rows)):
+            raise InputError(
+                f"{label}: the header is unclear. It may be line {table[0].number} or line "
+                f"{table[other].number}; say which with --header-row (in training, task.header_row)"
+            )
         notes += [
             f"line {table[0].number} looks like data, so the table is read without a header; "
             f"if it is the header, give --header-row {table[0].number}"

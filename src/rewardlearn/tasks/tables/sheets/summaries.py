@@ -6,7 +6,7 @@ is 5. The weaker the label, the more the numbers must show.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from rewardlearn.tasks.tables.sheets.cells.hints import suggests
 from rewardlearn.tasks.tables.sheets.cells.typed import TypedColumn
+from rewardlearn.tasks.tables.text import stem
 
 Row = Sequence[str]
 
@@ -23,17 +24,24 @@ _TOTAL = (
     r"|(?:genel |ara )?toplam|ukupno|jumlah|итого|итог|всего|всього|разом|общо|σύνολο|المجموع"
     r"|الإجمالي|कुल|合計|合计|总计|總計|総計|小計|小计|합계|총계|소계"
 )
-_BARE = re.compile(rf"(?:grand |overall )?(?:{_TOTAL})(?: g[eé]n[eé]ral)? ?(?:\(.*\)|:|\*)?")
+_BARE = re.compile(
+    rf"(?:grand |overall )?(?:{_TOTAL}|overall)(?: g[eé]n[eé]ral)? ?(?:\(.*\)|:|\*)?"
+)
 _WORDED = re.compile(
     rf"\b(?:{_TOTAL}|gesamt\w+|tot|ttl|all|both|overall|combined|altogether|aggregate|whole|entire"
     r"|every\w*|consolidated|summary|ytd|full year|\w*wide|alle|tous|toutes|ensemble|tod[oa]s"
-    r"|tutt[ie])\b"
+    r"|tutt[ie]|across|(?:amount|balance) (?:due|payable))\b"
 )
 _WHOLE = re.compile(
     r"(?:the )?(?:company|firm|group|organi[sz]ation|business|world|global|nation(?:al)?|country"
     r"|year|annual|result)"
 )
-_STATISTIC = re.compile(r"(?:average|avg\.?|mean|median|min|max|minimum|maximum|count):?")
+_STATISTIC = re.compile(
+    r"(?:(?:average|avg\.?|mean|median)(?: (?:per|of|for) .*)?|min|max|minimum|maximum|count"
+    r"|durchschnitt|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde|среднее|平均):?"
+)
+_MAX_GROUP = 500
+"""The most rows that a subtotal is looked for under or over, if its label does not give it away."""
 _NESTING = 8
 """How many earlier summaries a total may reach back over, apart from a grand total."""
 
@@ -81,17 +89,56 @@ class _Finder:
         self._numbers = [
             [v if isinstance(v := typed.values.get(row[i]), float) else 0.0 for row in rows]
             for i, typed in enumerate(types)
-            if typed.type == "number" and not suggests(header[i], "code") and not _are_years(typed)
+            if typed.type in ("number", "time")
+            and not (suggests(header[i], "code") or _are_years(typed))
         ]
+        names = {stem(word) for name in header for word in name.lower().split()}
         self._running = [[0.0, *accumulate(column)] for column in self._numbers]
         self._labels: dict[int, _Label] = {}
         for column, typed in enumerate(types):
             texts = (t for t in typed.texts.values() if t not in typed.values and len(t) < 80)
-            marked = {text: label for text in texts if (label := _label(text))}
+            marked = {text: label for text in texts if (label := _label(text, names))}
             marked |= dict.fromkeys(self._repeated(column), _Label.REPEATED)
             for i, row in enumerate(rows if marked else ()):
-                if row[column] in marked:
-                    self._labels[i] = max(marked[row[column]], self._labels.get(i, _Label.NONE))
+                label = marked.get(row[column])
+                if label and not (label == _Label.WORDED and self._is_described(i, column)):
+                    self._labels[i] = max(label, self._labels.get(i, _Label.NONE))
+        if self._numbers and self._labels.keys() <= {0, self._last}:
+            data = range(0 in self._labels, len(rows) - (self._last in self._labels))
+            heads = self._group_sums(data) or self._group_sums(data[::-1])
+            self._labels |= dict.fromkeys(heads, _Label.REPEATED)
+
+    def _is_described(self, i: int, labelled: int) -> bool:
+        """Say whether a row has words of its own beside its label, as a film has its genre."""
+        near = [self._rows[j] for j in (i - 1, i + 1) if 0 <= j <= self._last]
+        return not self._has_gaps(i) and any(
+            cell[:1].isalpha()
+            and not _label(cell)
+            and all(row[c] not in ("", cell) for row in near)
+            for c, cell in enumerate(self._rows[i])
+            if c != labelled
+        )
+
+    def _group_sums(self, order: range) -> list[int]:
+        """Find the rows that each sum those before them in ``order``, if that uses up all rows.
+
+        These are subtotals with names of their own, such as quarters among months.
+        """
+        ends: list[int] = []
+        size = digits = 0
+        for i in order:
+            start = i - size if order.step > 0 else i + 1
+            fit = self._fit(i, self._span(start, start + size)) if size > 1 else _Fit()
+            size += 1
+            if fit.sums > fit.misfits:
+                ends.append(i)
+                size, digits = 0, digits + fit.digits
+            elif size > _MAX_GROUP:
+                return []
+        if size == 1 and ends:  # only a grand total may be left over
+            totals = [sum(column[end] for end in ends) for column in self._numbers]
+            size -= self._fit(order[-1], _Block(totals, len(ends))).sums > 0
+        return ends if not size and len(ends) > 1 and digits > 3 else []
 
     def _span(self, start: int, end: int) -> _Block:
         return _Block([sums[end] - sums[start] for sums in self._running], end - start)
@@ -202,7 +249,8 @@ class _Finder:
     def _is_statistic(self, i: int, above: _Block, *, follows: bool) -> bool:
         means = _Block([total / max(above.size, 1) for total in above.sums], 1)
         is_true_mean = i == self._last and self._fit(i, means).sums > 0
-        return not self._has_other_text(i) and (follows or is_true_mean)
+        is_name = i == 1 and not {"Max", "Min"}.isdisjoint(self._rows[i])
+        return not (is_name or self._has_other_text(i)) and (follows or is_true_mean)
 
     def _is_total(self, i: int, label: _Label, fit: _Fit, outer: _Fit) -> bool:
         """Judge a row by itself. ``outer`` compares the first or last row with all the others."""
@@ -215,12 +263,13 @@ class _Finder:
             )
             # Total is also an oil company, but that would be no larger than all the others.
             is_signed = any(low < 0 for low, _, _ in self._ranges)
+            are_rates = all(t.unit == "%" for t in self._types if t.type == "number")
             is_edge = i in (0, self._last) and len(self._labels) <= 0.25 * self._last + 1
             return bool(
                 fit.sums
                 or self._has_gaps(i)
                 or not self._numbers
-                or (is_edge and (is_large or is_signed))
+                or (is_edge and (is_large or is_signed or are_rates))
             )
         if not outer.sums or outer.size < 2:
             return False
@@ -256,8 +305,11 @@ def _are_years(typed: TypedColumn) -> bool:
     return all(re.fullmatch(r"(1[89]|20)\d\d", text) for text in typed.values)
 
 
-def _label(text: str) -> _Label:
+def _label(text: str, names: Container[str] = ()) -> _Label:
+    """Grade a label. With a stem from the header's ``names``, "All regions" is as good as Total."""
     text = text.lower()
     if _WORDED.search(text) or _WHOLE.fullmatch(text):
-        return _Label.BARE if _BARE.fullmatch(text) else _Label.WORDED
+        first, _, rest = text.partition(" ")
+        is_named = first in ("total", "all") and stem(rest) in names
+        return _Label.BARE if is_named or _BARE.fullmatch(text) else _Label.WORDED
     return _Label.STATISTIC if _STATISTIC.fullmatch(text) else _Label.NONE

@@ -179,7 +179,7 @@ def _without_symbols(text: str) -> tuple[list[str], str]:
     """Take out percent signs, and currencies such as ``€``, ``R$``, ``$US`` and ``CHF``."""
     signs = re.escape("".join(c for c in text if unicodedata.category(c) == "Sc")) + "%"
     pattern = rf"[{signs}](?: ?[A-Z]{{2}}\b)?|\b[A-Z]{{3}}\b"
-    pattern = rf"(?:\b[A-Z]{{1,3}}(?=[{signs}]$|[{signs}] ))?(?:{pattern})"
+    pattern = rf"(?:\b(?![KMB][€£])[A-Z]{{1,3}}(?=[{signs}]$|[{signs}] ))?(?:{pattern})"
     symbols = [s for s in re.findall(pattern, text) if not s.isalpha() or s in currency_codes()]
     for symbol in symbols:
         text = text.replace(symbol, "", 1)

@@ -11,7 +11,7 @@ from rewardlearn.tasks.tables.table import Value
 CLOCK = (
     r"(?P<first>\d{1,3})(?:[:h](?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<part>[.,]\d{1,9})?"
     r"|(?= ?[AaPp]\.? ?[Mm]))(?: ?(?P<half>[AaPp])\.? ?[Mm]\.?| Uhr| ?h)?"
-    r"(?: ?(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4}))?"
+    r"(?: ?\(?(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4}|[A-Z][a-z]+/[\w/]+)\b\)?)?"
 )
 _CLOCK = re.compile(CLOCK)
 # Abbreviations such as IST and CST stand for several zones, so they are left out.
@@ -58,6 +58,8 @@ def clock_column(header: str, counts: Mapping[str, int]) -> TypedColumn | None:
         )
         is_late = any(int(each["first"]) > 3 for each in long)
         is_clock = not has_minutes and (is_late or suggests(header, "clock"))
+        # Where 45 minutes are written 0:45:30, 1:05 is hardly one minute.
+        has_minutes = has_minutes and all(int(each["first"]) for each in long)
         if not is_clock and not has_minutes:
             doubt = f"it is unclear whether {short[0][0]!r} starts with hours or with minutes"
     zones = {each["zone"] or "" for each in clocks.values()}
@@ -71,4 +73,7 @@ def clock_column(header: str, counts: Mapping[str, int]) -> TypedColumn | None:
         seconds = seconds_of(found) - (offsets.get(found["zone"] or "") or 0)
         values[cell] = round(seconds / (1 if found["third"] and not is_clock else 60), 9) + 0.0
     unit = "seconds" if long and not is_clock else "minutes" if is_clock else ""
-    return TypedColumn("time", {cell: cell for cell in counts}, values, unit, doubt=doubt)
+    strays = [cell for cell in counts if cell not in clocks]
+    notes = (f"{examples(strays)} counts as no time",) if strays and not doubt else ()
+    texts = {cell: cell for cell in counts}
+    return TypedColumn("time", texts, values, unit, notes=notes, doubt=doubt)

@@ -166,6 +166,7 @@ class _Marks:
             self._sure = self._sure or native
         self._may_have_lists = "comma" in hinted and bool(native) and not (self._sure or padded)
         self._is_settled = bool(self._sure or padded)
+        self._is_proven = bool(conventions.decimal) or any(c.proves_mark for c in shown)
         self.usual = self._sure or padded or (_only(hinted) if hinted else native)
 
     def read(self, column: NumberColumn) -> TypedColumn:
@@ -173,4 +174,6 @@ class _Marks:
             typed = column.read(None, keep_text=self._may_have_lists)
             is_list = self._is_settled and self.usual == "point"
             return TypedColumn("text", as_written(typed.texts)) if is_list else typed
+        if not self._is_proven and column.likely_mark not in (None, self.usual):
+            return column.read(column.padded_mark)
         return column.read(None if self._may_have_lists else self.usual)

@@ -23,7 +23,8 @@ from rewardlearn.tasks.tables.table import Moment, Value, Verbatim
 ORDERS = ("dmy", "mdy")
 MAX_CHARACTERS = 64
 
-_TIME = re.compile(rf"(?:(?<=\d)T|,? (?:at |um |à |- )?){CLOCK}$")
+_TIME = re.compile(rf"(?:^|(?<=\d)T|(?<=\d{{4}}):|,? (?:at |um |à |- )?){CLOCK}(?=$|,? )")
+_VERSION = re.compile(r"\d+\.\d\d?\.\d\d?")
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(\.?)")
 _MONTH = re.compile(r"(?:((?:19|20)\d\d)[-/](\d\d)|(\d\d)[/-]((?:19|20)\d\d))")
 _QUARTER = re.compile(r"Q([1-4])[ /-]?(\d{4})|(\d{4})[ /-]?Q([1-4])")
@@ -71,10 +72,11 @@ class _Stamp(NamedTuple):
 
 
 def _split(cell: str) -> tuple[str, float, str]:
-    """Take the time and its zone off the end of a cell."""
+    """Take the time and its zone out of a cell."""
     text = normalised(cell)
     if ":" in text and (found := _TIME.search(text)) and seconds_of(found) < 86400:
-        return text[: found.start()], seconds_of(found), found["zone"] or ""
+        rest = (text[: found.start()] + text[found.end() :]).lstrip(", ")
+        return rest, seconds_of(found), found["zone"] or ""
     return text, 0, ""
 
 
@@ -141,14 +143,12 @@ def _full_years(header: str, years: Iterable[str]) -> dict[str, int]:
     elif suggests(header, "past"):
         latest = datetime.date.today().year
     else:
-        before_gap = max(
+        last, first = max(
             zip(short, [*short[1:], short[0] + 100], strict=True),
             key=lambda pair: pair[1] - pair[0],
-        )[0]
-        latest = before_gap + (
-            2000 if before_gap < (69 if suggests(header, "future") else 50) else 1900
         )
-        latest += 100 * (latest < 1950)
+        is_ahead = suggests(header, "future") and (last < 69 or 100 < first < 169)
+        latest = last + (2000 if last < 50 or is_ahead else 1900)
     return {f"{year:02}": latest - (latest - year) % 100 for year in short}
 
 
@@ -178,10 +178,13 @@ class DateColumn:
         offsets = {zone: zone_offset(zone) for zone in zones} if len(zones) > 1 else {}
         has_zones = len(set(offsets.values())) > 1 or None in offsets.values()
         texts, values = {cell: cell for cell in self._strays}, dict[str, Value]()
+        # 12.10.21 may be a version even so, and its own text is right either way.
+        is_announced = self._forced or any(suggests(self._header, h) for h in ("date", "event"))
+        keeps_text = not is_announced and all(map(_VERSION.fullmatch, self._stamps))
         for cell, stamp in self._stamps.items():
             day = stamp.days[order]
             text = value = day.spelt(years) + _time(stamp.seconds)
-            if "x" in value or stamp.zone not in ("", "Z"):
+            if keeps_text or "x" in value or stamp.zone not in ("", "Z"):
                 text = Verbatim(cell)
             if has_zones and "x" not in value:
                 seconds = 86400 * datetime.date.fromisoformat(value[:10]).toordinal()
@@ -193,6 +196,10 @@ class DateColumn:
             notes.append(f"the century is not written, so the years are read as {span}")
         if self._strays:
             notes.append(f"{examples(self._strays)} counts as no date")
+        if suggests(self._header, "future") and all(
+            re.fullmatch(r"[01]\d/[23]\d", cell) for cell in self._stamps
+        ):
+            doubt = f"{examples(self._stamps)} may end in a day or in a year"
         if unread := [cell for cell in self._strays if DIGIT.search(cell)]:
             doubt = f"{examples(unread)} cannot be read as a date"
         if unknown := [zone for zone, offset in offsets.items() if offset is None]:

@@ -10,7 +10,8 @@ Hint = Literal["code", "money", "date", "event", "past", "future", "clock", "dur
 _WORDS: dict[Hint, str] = {
     "code": "id code sku ref reference no nr number account version ver release build firmware "
     "revision section clause chapter phone telephone tel mobile fax zip postcode isbn ean upc "
-    "barcode serial ip seat",
+    "barcode serial ip seat contact gl ledger nominal centre center part article paragraph wbs "
+    "konto nummer telefon compte numero cuenta codigo codice telefono",
     "money": "price amount cost fee revenue sales profit salary pay wage budget balance total "
     "income spend rent value tax",
     "date": "date datum fecha dob birthday timestamp",

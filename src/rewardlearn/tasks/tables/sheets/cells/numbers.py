@@ -25,6 +25,7 @@ EXACT_DIGITS = 15
 
 _MONEY_SHAPE = re.compile(r"[.,' ]\d{3}|[.,]\d\d$")
 _YEAR = re.compile(r"(1[89]|20)\d\d")
+_ADDRESS = re.compile(r"((1\d\d|2[0-5]\d|[1-9]?\d)(\.|$)){4}")
 _ORDINALS = {"st", "nd", "rd", "th"}
 
 
@@ -81,6 +82,28 @@ class NumberColumn:
         if padded and any(len(each) == 3 and each.isdecimal() for each in digits):
             return "point" if padded[-4] == "," else "comma"
         return None
+
+    @cached_property
+    def proves_mark(self) -> bool:
+        """Whether the cells are surely decimals. ``12,14`` alone might be two rooms."""
+        return bool(self.shown_mark) and (
+            suggests(self._header, "money")
+            or any(map(any, self._affixes))
+            or not all(re.fullmatch(r"\d+|[1-9]\d*[.,][1-9]\d*", cell) for cell in self._amounts)
+        )
+
+    @cached_property
+    def likely_mark(self) -> str | None:
+        """The decimal mark under which ``2,451`` is in thousands, as money or beside ``950``."""
+        amounts = self._amounts.values() if len(self.marks) == 2 else ()
+        unclear = next((each for each in amounts if len(set(each.readings.values())) > 1), None)
+        if not unclear:
+            return None
+        has_hundreds = any(len(each.digits) == 3 and each.digits.isdecimal() for each in amounts)
+        symbol = unclear.affixes.symbol.strip("%")
+        if "," in unclear.digits:
+            return "point" if has_hundreds or symbol or suggests(self._header, "money") else None
+        return "comma" if has_hundreds or symbol not in ("", "$", "£") else None
 
     def read(self, mark: str | None, *, keep_text: bool = False) -> TypedColumn:
         """Read the cells. ``mark`` is the decimal mark to use if they do not show theirs.
@@ -206,10 +229,12 @@ class NumberColumn:
         if len({_stems([name]) for name in names.values()}) == 1 or {*names.values()} <= _ORDINALS:
             named = next((w for w in in_header[1:] if units.scales([unit], w)), unit)
             if named == unit or "" not in suffixes:
-                return _Scale(unit=unit)
+                return _Scale(unit=unit, doubt=self._lone_suffix_doubt(unit))
         # A bare number has the header's unit, if that names one.
         named = next((w for w in in_header[1:] if units.scales([unit], w)), "")
         factors = units.scales(set(names.values()), named or unit)
+        if all(re.fullmatch("[A-Z]", name) for name in names.values()):
+            factors = None  # S and H are debit and credit in a German ledger
         bare = [a for a in self._amounts.values() if not a.affixes.unit and a.digits.strip("0.,")]
         if not factors:
             return _Scale(
@@ -221,6 +246,15 @@ class NumberColumn:
             note=f"it mixes units, so its numbers are converted to {named or unit}",
             doubt=f"it mixes units, and {bare[0].digits!r} has none" if bare and not named else "",
         )
+
+    def _lone_suffix_doubt(self, suffix: str) -> str:
+        """Doubt a word that only some numbers have, as in ``5 dozen``, unless it is their unit."""
+        others = [a for a in self._amounts.values() if not a.affixes.unit and a.digits.strip("0.,")]
+        is_unit = units.meanings(suffix) and not any(each.affixes.symbol for each in others)
+        is_named = set(_stems(suffix.split())) <= set(_stems(re.findall(r"\w+", self._header)))
+        if not others or is_unit or is_named or suffix in _ORDINALS:
+            return ""
+        return f"only some numbers have {suffix!r}, which may change their sign or their size"
 
     def _powers(self, suffixes: Mapping[str, int]) -> dict[str, int]:
         """Read suffixes such as ``k`` and ``million``, unless they are more likely units."""
@@ -239,6 +273,8 @@ class NumberColumn:
         # Loading every language is only worth it where a suffix could change the order.
         matters = is_money or len({_stems([word]) for word in distinct}) > 1 or "" in suffixes
         is_foreign = matters and not all(map(units.meanings, distinct))
+        # Almost any letter is a magnitude in some language, but 50p is pence.
+        is_foreign = is_foreign and not all(len(w) == 1 and w.isascii() for w in distinct)
         known = {w for w in distinct if locales.magnitudes([w], any_language=False)}
         found = locales.magnitudes(distinct, any_language=is_foreign)
         if not found and known and not any(map(units.meanings, distinct - known)):
@@ -326,19 +362,29 @@ def _are_codes(header: str, amounts: Mapping[str, Amount], has_other_digits: boo
     if all(re.fullmatch("[A-Z]", each) for each in suffixes) and {*"KMBT"} < {*"KMBT", *suffixes}:
         return len(suffixes) > 1  # flats 2A and 2C, but not the currents 2A and 5A
     digits = [each.digits for each in amounts.values()]
-    if signs & {"after", "()"} and (
-        all(map(_YEAR.fullmatch, digits)) or (has_other_digits and "after" in signs)
+    is_money = suggests(header, "money")
+    is_open = bool(signs & {"after", "()"}) or any(each.startswith("-") for each in suffixes)
+    if not is_money and (
+        (is_open and all(map(_YEAR.fullmatch, digits)))
+        or (signs == {"after"} and all(map(str.isdecimal, digits)))
+        or all(map(_ADDRESS.fullmatch, digits))
     ):
         return True  # 2019- is an open range
+    if has_other_digits and "after" in signs:
+        return True
     if signs <= {"", "+"} and any(
         each.affixes.sign and re.fullmatch(r"(\d ?){8,}", each.digits) for each in amounts.values()
     ):
         return True  # telephone numbers
     if fractions := [each.digits for each in amounts.values() if each.form == "fraction"]:
         pairs = [re.split(r"\D", each)[-2:] for each in fractions]
+        # 120/80 is a pair, but 33/32 is a size in halved inches.
         return (
             not suffixes and not all(over[0] != "0" or over == "0" for over, _ in pairs)
-        ) or any(int(over) > max(int(under), 16) for over, under in pairs)
+        ) or any(
+            int(over) > max(int(under), 16) and not (under in ("16", "32", "64") and int(over) % 2)
+            for over, under in pairs
+        )
     if is_named:
         is_exported = all(re.fullmatch(r"\d{3,}\.0", cell) for cell in amounts)  # as pandas does
         spelt = re.compile(r"\d+\.\d*0|\d+( \d+)+|\d+[eE]\d+|\d+(\.\d+){2,}")
