@@ -54,6 +54,7 @@ def read(text, **conventions):
         ("Shop,Sales,Cost / ,(£000),(£000) / A,1,2 / B,5,6", "Shop|Sales (£000)|Cost (£000)", 2),
         ("Shop,Net,Unit / name,sales,cost / Hull,1,2 / York,5,6", "Shop name|Net sales|Unit cost", 2),
         ("Plan,Price,Seats / Trial,Free,Unlimited / Basic,$5,10 / Pro,$9,50", "Plan|Price|Seats", 3),
+        ("Shop,Units / ,- / A,4 / B,9", "Shop|Units", 2),
         ("Size,100,250 / S,$5,$7 / M,$6,$9", "Size|100|250", 2),
         ("Grocer,42 / Garage,$135.50 / Grocer,$9.00", "|", 3),
         ("Tea,5 kg / Rice,500 g / Oats,2 lb", "|", 3),
@@ -72,6 +73,8 @@ def test_two_lines_that_may_be_the_header_are_refused():
     with pytest.raises(InputError, match="It may be line 1 or line 3"):
         read(text)
     assert read(text, header_row=3).header == ["Item", "Qty"]
+    with pytest.raises(InputError, match="It may be line 1 or line 2"):
+        read("Details,Values / Shop,Units / Leeds,4 / York,9")
 
 
 def test_two_separators_that_fit_equally_are_refused():

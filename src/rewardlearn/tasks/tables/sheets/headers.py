@@ -21,6 +21,10 @@ MAX_HEIGHT = 3
 _STARTS_NUMBER = re.compile(r"\W{0,3}\d")
 _DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
 _THOUSANDS = re.compile(r"\(\D{0,5}000s?\)|[^\d(]{1,5}000s?(?<![.,]000)")
+_STAND_IN = re.compile(
+    r"(?i)(free|pending|unknown|absent|closed|open|unlimited|included|ongoing|present|current"
+    r"|cancel+ed|varies|never|nil|zero|missing|sold|out|no|not|on|none)\b"
+)
 _MARKED = re.compile(r"\d|[\u00bc-\u00be\u2150-\u215e]|\w@\w|://")
 
 
@@ -179,12 +183,17 @@ def likelier_header(rows: Sequence[Row]) -> int | None:
     """Find a later row that may be the header: different words end there, and numbers begin."""
     start = next((i for i, row in enumerate(rows[:SAMPLE]) if has_values(row)), 0)
     below = rows[start : start + SAMPLE]
-    if start < 3 or len(below) < 2 or not names_columns(rows[start - 1], below):
+    if start < 2 or len(below) < 2 or not names_columns(rows[start - 1], below):
         return None
     typed = value_columns(below)
     words = [row[i] for row in rows[:start] for i in typed if row[i].lower() not in MISSING]
     is_distinct = len(set(words)) == len(words) == start * len(typed) > 0
-    return start - 1 if is_distinct and all(has_values_in(row, typed) for row in below) else None
+    if not is_distinct or not all(has_values_in(row, typed) for row in below):
+        return None
+    # One word over numbers is a cell of data if it stands in for a number, or is no title.
+    names = words[-len(typed) :]
+    is_data = any(_STAND_IN.match(name) or not name[:2].istitle() for name in names)
+    return None if start == 2 and is_data else start - 1
 
 
 def _is_unit(cell: str) -> bool:
@@ -208,6 +217,6 @@ def joined(rows: Sequence[Row]) -> list[str]:
         group = ""
         for i, cell in enumerate(row):
             group = names[i] or group
-            if cell and cell != names[i]:
+            if cell not in ("", "-", names[i]):
                 names[i] = f"{group} {cell}".strip()
     return names
