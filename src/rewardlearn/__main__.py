@@ -1,6 +1,6 @@
 """``python -m rewardlearn``."""
 
-from rewardlearn.cli.main import main
+from rewardlearn.cli.main import run_as_program
 
 if __name__ == "__main__":
-    main()
+    run_as_program()

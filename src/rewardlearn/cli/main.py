@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn a user's mistake into one message."""
 
 import argparse
+import atexit
 import importlib
 import os
 import sys
@@ -44,6 +45,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # as with `| head`; Python would try to flush once more on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def run_as_program() -> None:
+    """Run the command line in a process of its own.
+
+    Unloading torch would be a tenth of the time of ``ask``, so after an answer that is skipped.
+    """
+    is_answered = False
+    # Exit handlers run in reverse order, so those that a command registers still run.
+    atexit.register(lambda: is_answered and os._exit(0))
+    main()
+    is_answered = sys.argv[1:2] == ["ask"]
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -8,8 +8,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
-import filelock
-
 # Lustre without the mount option `flock` gives ENOSYS, and NFS without its lock daemon ENOLCK.
 # 524 is the Linux kernel's own ENOTSUPP, which some network file systems pass on.
 _NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, 524}
@@ -28,6 +26,8 @@ def locked(path: Path, wait_seconds: float = -1) -> Iterator[None]:
     Raises:
         TimeoutError: If another process still holds the lock after that time.
     """
+    import filelock  # here, because ask should not wait for it
+
     # filelock's fallback is a marker file. A job that was killed would leave that behind, and
     # could then not continue on another node.
     lock = filelock.FileLock(path, timeout=wait_seconds, fallback_to_soft=False)

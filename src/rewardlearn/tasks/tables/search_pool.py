@@ -12,8 +12,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pebble
-
 from rewardlearn.errors import TrainingError
 from rewardlearn.files.cache import cached
 from rewardlearn.processes import exit_with_parent, signals_held
@@ -75,6 +73,8 @@ def _searching(job: _Job) -> Iterator[Iterator[list[Paths]]]:
     if workers < 2:
         yield map(job.search, starts)
         return
+    import pebble  # here, because ask should not wait for it
+
     # Forked workers share the tables instead of being sent them, and need no __main__ guard.
     fork: Any = multiprocessing.get_context("fork")
     pool = pebble.ProcessPool(workers, initializer=_adopt, initargs=[job], context=fork)
