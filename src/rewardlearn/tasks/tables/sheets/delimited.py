@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -27,6 +28,7 @@ def find_separator(text: str, label: str) -> str:
 
     start = text[: 2**18]
 
+    @cache
     def evenness(separator: str) -> tuple[int, int]:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
@@ -95,7 +97,7 @@ def _reader(text: str, separator: str) -> Any:
 
 
 def _csv(text: str, separator: str, *, quoted: bool) -> Any:
-    if quoted:  # spaces that pad a quoted cell would end the reading
+    if quoted and '" ' in text:  # spaces that pad a quoted cell would end the reading
         text = re.sub(rf'(?<!")" +(?={re.escape(separator)}|\r|\n)', '"', text)
     return csv.reader(
         io.StringIO(text, newline=""),

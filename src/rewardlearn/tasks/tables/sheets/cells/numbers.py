@@ -391,9 +391,8 @@ def _are_codes(header: str, amounts: Mapping[str, Amount], has_other_digits: boo
         if not is_exported and any(map(spelt.fullmatch, amounts)):
             return True
     whole = [cell for cell in amounts if cell.isdecimal()]
-    if any(len(cell) > EXACT_DIGITS for cell in whole) and (
-        is_named or len(set(map(len, whole))) == 1
-    ):
+    long = [cell for cell in whole if len(cell) > EXACT_DIGITS]
+    if long and (is_named or not all(cell.endswith("000") for cell in long)):
         return True
     return len(set(map(float, whole))) < len(whole)  # 007 beside 7, or ids that a float confuses
 
