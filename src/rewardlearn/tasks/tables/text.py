@@ -83,6 +83,8 @@ def word_positions(tokens: Sequence[str]) -> dict[int, str]:
 
 def phrase(text: str) -> tuple[str, ...]:
     """Return the words that a cell is matched by: ``The 1st Games`` gives ``the 1 game``."""
+    if text.isascii() and text.replace(" ", "").isalpha():  # most cells, and much faster
+        return tuple(map(_word, text.lower().split()))
     return tuple(word_positions(tokenize(text)).values())
 
 

@@ -47,15 +47,18 @@ class _Views:
     """Collects the views of one column, reading each distinct cell once."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        folded = {cell: plain(_CITATION.sub("", cell) or cell) for cell in dict.fromkeys(cells)}
+        folded = {
+            cell: plain(_CITATION.sub("", cell) or cell if "[" in cell else cell)
+            for cell in dict.fromkeys(cells)
+        }
         self._cells = cells
         self._texts = {cell: text for cell, text in folded.items() if text not in _BLANKS}
-        self._filled = sum(cell in self._texts for cell in cells)
+        self._filled = sum(map(self._texts.__contains__, cells))
         self.views: dict[str, Sequence[Cell]] = {"string": list(map(self._texts.get, cells))}
 
     def read(self, reader: Callable[[str], Cell], *, raw: bool = False) -> list[Cell]:
         values = {cell: reader(cell if raw else text) for cell, text in self._texts.items()}
-        return [values.get(cell) for cell in self._cells]
+        return list(map(values.get, self._cells))
 
     def common(self, values: Sequence[Cell], share: float = 0.5) -> bool:
         return len(values) - values.count(None) >= max(share * self._filled, 1)

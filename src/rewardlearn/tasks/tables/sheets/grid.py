@@ -27,6 +27,8 @@ class Line(NamedTuple):
 
 def check_size(label: str, rows: int, columns: int) -> None:
     """Refuse a table that is past a limit."""
+    if rows <= MAX_ROWS and columns <= MAX_COLUMNS and rows * columns <= MAX_CELLS:
+        return  # this runs for every line
     for count, limit, what in [
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
