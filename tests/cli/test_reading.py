@@ -8,6 +8,8 @@ import io
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -123,6 +125,14 @@ def test_show_table_prints_the_reading(cli):
         "Note: leaving out line 4, 7 as a total",
     ]
     assert "row 5 is hidden" in cli("ask", RUN, "hidden-rows.xlsx", "--show-table")
+
+
+@pytest.mark.parametrize(("table", "code"), [("shops.csv", 0), ("absent.csv", 2)])
+def test_the_program_ends_with_all_of_its_output_and_its_exit_code(monkeypatch, table, code):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-m", "rewardlearn", "ask", RUN, table, QUESTION]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "Program:" in done.stdout) == (code, not code)
 
 
 def test_options_overrule_the_reading(cli):

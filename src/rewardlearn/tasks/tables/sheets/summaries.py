@@ -100,7 +100,7 @@ class _Finder:
             marked = {text: label for text in texts if (label := _label(text, names))}
             marked |= dict.fromkeys(self._repeated(column), _Label.REPEATED)
             for i, row in enumerate(rows if marked else ()):
-                label = marked.get(row[column])
+                label = marked.get(row[column], _Label.NONE)
                 if label and not (label == _Label.WORDED and self._is_described(i, column)):
                     self._labels[i] = max(label, self._labels.get(i, _Label.NONE))
         if self._numbers and self._labels.keys() <= {0, self._last}:
