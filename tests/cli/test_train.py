@@ -111,7 +111,7 @@ def test_overrides_win_over_presets_and_defaults(cli, tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: ask, maze, "),
+        ("task=mace", "unknown task 'mace'. Did you mean 'maze'? Choices: ask, "),
         ("method=meril", "Did you mean 'merl'?"),
         ("features=[maze_count]", "Did you mean 'maze_counts'?"),
         ("experiment=maze_restar", "Did you mean 'maze_restart'?"),
