@@ -135,6 +135,19 @@ def test_the_program_ends_with_all_of_its_output_and_its_exit_code(monkeypatch, 
     assert (done.returncode, "Program:" in done.stdout) == (code, not code)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it cannot tell whether a pipe holds input")
+@pytest.mark.parametrize("questions", [0, 2])
+def test_show_table_answers_piped_questions_but_waits_for_none(cli, monkeypatch, questions):
+    source, sink = os.pipe()
+    with os.fdopen(source) as stdin, os.fdopen(sink, "w") as pipe:
+        monkeypatch.setattr("sys.stdin", stdin)
+        if questions:
+            pipe.write(f"{QUESTION}\n" * questions)
+            pipe.close()
+        out = cli("ask", RUN, "shops.csv", "--show-table", "--json")
+    assert len(out.splitlines()) == 1 + questions
+
+
 def test_options_overrule_the_reading(cli):
     options = ["--encoding", "cp1251", "--header-row", "2", "--column-type", "40=text", "--json"]
     out = cli("ask", RUN, "other-code-page.csv", "How many?", "--show-table", *options)

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import io
 import json
+import select
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -58,7 +59,7 @@ def main(arguments: Sequence[str]) -> None:
             raise InputError(f"task {run.config.task.name} does not say how it reads a table")
         as_record = {"table": dataclasses.asdict(table.reading)}
         print(json_line(as_record) if options.json else describe_reading(table.reading))
-        if options.question is None:
+        if options.question is None and not _is_input_waiting():
             return
         print(end="" if options.json else "\n")
     show = _as_json if options.json else _as_text
@@ -86,6 +87,14 @@ def main(arguments: Sequence[str]) -> None:
             print(asked + show(replies), end="\n" if options.json else "\n\n", flush=True)
     if faults:
         raise InputError(faults[0])
+
+
+def _is_input_waiting() -> bool:
+    """Say whether questions were piped in, without waiting for a terminal or an idle pipe."""
+    try:
+        return not sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0])
+    except (OSError, ValueError):  # Windows cannot tell
+        return False
 
 
 def _standard_input() -> Iterable[str]:

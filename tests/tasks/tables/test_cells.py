@@ -92,6 +92,14 @@ def values(sheet, index):
         ("Expiry|30-Jun-28|1-Mar-55", ["2028-06-30", "2055-03-01"]),
         ("A|Jan-24|Dec-31", ["2024-01-xx", "2031-12-xx"]),
         ("A|2024-03|Q4 2023|May 2022", ["2024-03-xx", "2023-10-xx", "2022-05-xx"]),
+        ("A|Q1 24|Q4'23|2Q2024", ["2024-01-xx", "2023-10-xx", "2024-04-xx"]),
+        ("Period|1Q24|4Q23", ["2024-01-xx", "2023-10-xx"]),
+        ("Month|01.2024|11.2023|2/2024", ["2024-01-xx", "2023-11-xx", "2024-02-xx"]),
+        ("Rate|1.2024|1.1987", [1.2024, 1.1987]),
+        ("Date|03-mai-24|15-déc-24", ["2024-05-03", "2024-12-15"]),
+        ("Datum|3. März 24|15. Okt 24", ["2024-03-03", "2024-10-15"]),
+        ("A|28/12/21|28/12/22|28/12/23", ["2021-12-28", "2022-12-28", "2023-12-28"]),
+        ("Users|2k|950 users", [2000, 950]),
         ("A|March|April", ["xxxx-03-xx", "xxxx-04-xx"]),
         ("Datum|3.6.22|1.12.23", ["2022-06-03", "2023-12-01"]),
         ("A|02.25.2024|03.01.2024", ["2024-02-25", "2024-03-01"]),
@@ -131,6 +139,8 @@ def test_a_column_has_its_true_values(spec, expected):
         "A|2A|2C|14B",
         "A|PEN-12|CUP-14",
         "A|S7001|S7002",
+        "A|Q101|Q102",
+        "A|1Q24|2Q17",
         "A|3.11.10|2.4.12|1.2.15|4.0.1",
         "A|3.11.10|2.4.12",
         "Firmware|10.11.12|12.10.11",
@@ -166,6 +176,7 @@ def test_codes_are_text(spec):
         "A|120/80|135/90",
         "A|1.9|1.10|1.11",
         "A|007|012",
+        "Period|1/12|2/12",
         "A|+44|+1",
         "A|1,2|3|4,7",
         "A|500 g|5 kg",
@@ -198,6 +209,8 @@ def test_an_answer_gives_the_cells_own_text(spec):
         ("A|1:02:30|19:45", "hours or with minutes"),
         ("Duration|1:05|0:45:30", "hours or with minutes"),
         ("A|50p|£1.20|75p", "only some numbers have 'p'"),
+        ("A|£1.2m|£900k|50p", "only some numbers have 'p'"),
+        ("A|24/02/01|24/03/15|23/12/28", "with a day or with a year"),
         ("A|25 bps|1.5%", "only some numbers have 'bps'"),
         ("A|1,200.00|300.00 credit", "only some numbers have 'credit'"),
         ("A|5 dozen|12|30", "only some numbers have 'dozen'"),
@@ -232,11 +245,11 @@ def test_what_may_be_lists_does_not_outweigh_thousands(rooms):
     assert values(sheet, 1) == [2450, 950, 3150]
 
 
-@pytest.mark.parametrize("spec", ["A|₺12.451|₺3.275", "A|12.451|985|3.275"])
+@pytest.mark.parametrize("spec", ["A|₺12.451|₺3.275", "A|12.451|985|3.275", "A|$12.450|$9.000"])
 def test_a_point_that_may_well_mark_thousands_is_not_guessed(spec):
     with pytest.raises(InputError, match="--decimal point or"):
         column(spec)
-    assert column(spec, decimal="comma")[1][0] == "12451"
+    assert column(spec, decimal="comma")[1][0] in ("12451", "12450")
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,12 @@ def test_the_user_can_overrule_the_header():
         "Team,Rate / a,5.5% / b,1.2% / c,2.3% / *All teams,3.4%",
         "A,Budget / a,500 / b,120 / c,230 / *Total budget,900",
         "A,N / a,50 / b,12 / c,25 / *Total,87 / *Average per shop,29",
+        "A,N / *East,300 / a,100 / b,200 / *West,50 / c,50 / *Grand Total,350",
+        "A,N / *East,315 / a,115 / b,200 / *West,50 / c,50 / *North,125 / d,50 / e,75",
+        "A,N / a,125 / b,125 / c,375 / d,375 / *Total,1000",
+        "A,N / *---,---: / a,4 / b,9 / *===,=== / *Total,13",
+        "A,N / a,4 / b,9 / *Page 1 of 1,",
+        "A,N / a,4 / b,9 / *(2 rows affected)",
         "A,N / *Total,10 / Max,4 / Bo,6",
         "A,N / a,1 / b,2 / c,3 / d,4 / e,5 / f,9",
         "Film,Genre,Copies / Alien,Horror,2 / Heat,Crime,3 / Total Recall,Action,5",
@@ -148,6 +154,13 @@ def test_totals_are_left_out_and_nothing_else_is(text):
 
 def test_a_row_that_may_be_a_total_is_kept_and_named():
     assert "line 5 is kept, though it sums" in read("A,N / a,1 / b,2 / c,3 / d,6").notes[0]
+
+
+def test_groups_that_are_named_only_once_draw_a_note():
+    assert (
+        "fill them in" in read("Team,Name,Pay / Web,Ann,10 / ,Bo,21 / Ops,Di,30 / ,Ed,35").notes[0]
+    )
+    assert not read("Team,Name,Pay / Web,Ann,10 / ,Bo,21 / Web,Di,30 / ,Ed,35").notes
 
 
 def test_clean_tables_keep_their_header_and_every_row():

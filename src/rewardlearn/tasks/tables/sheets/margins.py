@@ -14,7 +14,12 @@ from rewardlearn.tasks.tables.sheets.headers import (
 )
 
 _STARTS_NUMBER = re.compile(r"\W{0,3}\d")
-_NOTE = re.compile(r"(sources?|notes?|generated|printed|exported)\b.*[:\d]|[*†#`]", re.IGNORECASE)
+_NOTE = re.compile(
+    r"(sources?|notes?|generated|printed|exported)\b.*[:\d]|[*†#`]"
+    r"|page \d+ ?(of|/) ?\d+$|\(?[\d,]+ (row|record)(s|\(s\))?( [a-z]+)?\W*$"
+    r"|\W*end of (report|file)",
+    re.IGNORECASE,
+)
 
 
 def _filled(line: Line) -> int:

@@ -105,8 +105,8 @@ class _Finder:
                     self._labels[i] = max(label, self._labels.get(i, _Label.NONE))
         if self._numbers and self._labels.keys() <= {0, self._last}:
             data = range(0 in self._labels, len(rows) - (self._last in self._labels))
-            heads = self._group_sums(data) or self._group_sums(data[::-1])
-            self._labels |= dict.fromkeys(heads, _Label.REPEATED)
+            tries = (self._group_sums(o, least) for least in (2, 1) for o in (data, data[::-1]))
+            self._labels |= dict.fromkeys(next(filter(None, tries), ()), _Label.REPEATED)
 
     def _is_described(self, i: int, labelled: int) -> bool:
         """Say whether a row has words of its own beside its label, as a film has its genre."""
@@ -119,26 +119,28 @@ class _Finder:
             if c != labelled
         )
 
-    def _group_sums(self, order: range) -> list[int]:
+    def _group_sums(self, order: range, least: int) -> list[int]:
         """Find the rows that each sum those before them in ``order``, if that uses up all rows.
 
-        These are subtotals with names of their own, such as quarters among months.
+        These are subtotals with names of their own, such as quarters among months. A group has at
+        least ``least`` rows. One of a single row is no evidence, since any number may come twice.
         """
         ends: list[int] = []
         size = digits = 0
         for i in order:
             start = i - size if order.step > 0 else i + 1
-            fit = self._fit(i, self._span(start, start + size)) if size > 1 else _Fit()
+            fit = self._fit(i, self._span(start, start + size)) if size >= least else _Fit()
             size += 1
             if fit.sums > fit.misfits:
                 ends.append(i)
-                size, digits = 0, digits + fit.digits
+                size, digits = 0, digits + fit.digits * (fit.size > 1)
             elif size > _MAX_GROUP:
                 return []
+        totals = _Block([sum(column[end] for end in ends) for column in self._numbers], len(ends))
         if size == 1 and ends:  # only a grand total may be left over
-            totals = [sum(column[end] for end in ends) for column in self._numbers]
-            size -= self._fit(order[-1], _Block(totals, len(ends))).sums > 0
-        return ends if not size and len(ends) > 1 and digits > 3 else []
+            size -= self._fit(order[-1], totals).sums > 0
+        is_confirmed = any(self._fit(i, totals).sums for i in self._labels)
+        return ends if not size and len(ends) > 1 and (digits > 3 or is_confirmed) else []
 
     def _span(self, start: int, end: int) -> _Block:
         return _Block([sums[end] - sums[start] for sums in self._running], end - start)

@@ -1,5 +1,6 @@
 """Read a user's table: its data rows alone, with a type for each column."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from rewardlearn.tasks.tables.text import plain
 
 ROWS_SHOWN = 10
 
+_RULE = re.compile(r":?[-=_]{3,}:?")
+
 
 def read_table(path: Path, conventions: Conventions) -> tuple[Sheet, Conventions]:
     """Return the table, and the conventions that it was found to follow.
@@ -23,6 +26,7 @@ def read_table(path: Path, conventions: Conventions) -> tuple[Sheet, Conventions
     raw = read_sheet(path, conventions)
     told = len(raw.notes)
     raw = _without(raw, [i for i, row in enumerate(raw.rows) if row == raw.header], "a header")
+    raw = _without(raw, [i for i, row in enumerate(raw.rows) if _is_rule(row)], "a rule")
     if not raw.rows:
         raise InputError(f"{raw.label} has a header, but no rows")
     sheet, found = _typed(raw, conventions)
@@ -35,10 +39,26 @@ def read_table(path: Path, conventions: Conventions) -> tuple[Sheet, Conventions
         notes.append(
             f"line {lines} is kept, though it sums the others; if it is a total, label it Total"
         )
+    if _names_groups_once(sheet):
+        notes.append(
+            f"column {column_name(sheet.header, 0)}: its empty cells are read as empty; "
+            "if they stand for the cell above, fill them in"
+        )
     for i, typed in enumerate(sheet.types):
         notes += [f"column {column_name(sheet.header, i)}: {note}" for note in typed.notes]
     tell(sheet.label, notes[told:])
     return replace(sheet, notes=notes), found
+
+
+def _is_rule(row: Sequence[str]) -> bool:
+    return all(map(_RULE.fullmatch, row))
+
+
+def _names_groups_once(sheet: Sheet) -> bool:
+    """Say whether the first column may label only the top row of each group, as in a report."""
+    labels = [row[0] for row in sheet.rows if row[0]]
+    is_sparse = 1 < len(labels) <= 0.75 * len(sheet.rows)
+    return is_sparse and bool(sheet.rows[0][0]) and len(set(labels)) == len(labels)
 
 
 def _typed(sheet: Sheet, conventions: Conventions) -> tuple[Sheet, Conventions]:

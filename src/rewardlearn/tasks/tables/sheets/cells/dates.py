@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -27,7 +27,12 @@ _TIME = re.compile(rf"(?:^|(?<=\d)T|(?<=\d{{4}}):|,? (?:at |um |à |- )?){CLOCK}
 _VERSION = re.compile(r"\d+\.\d\d?\.\d\d?")
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(\.?)")
 _MONTH = re.compile(r"(?:((?:19|20)\d\d)[-/](\d\d)|(\d\d)[/-]((?:19|20)\d\d))")
-_QUARTER = re.compile(r"Q([1-4])[ /-]?(\d{4})|(\d{4})[ /-]?Q([1-4])")
+_LOOSE_MONTH = re.compile(
+    r"((?:19|20)\d\d)(?:[-/]|[.M](?=\d\d))(\d\d?)|(\d\d?)[-/.]((?:19|20)\d\d)"
+)
+_QUARTER = re.compile(r"(?:Q([1-4])(?!\d\d$)|([1-4])Q)[ /-]?'?(\d{4}|\d\d)|(\d{4})[ /-]?Q([1-4])")
+_SHORT_NUMERIC = re.compile(r"(\d\d)([-/.])(\d\d)\2(\d\d)\b")
+_SHORT_NAMED = re.compile(r"\d\d?[-. ]{1,2}[^\W\d_]{3,}[-. ]{1,2}\d\d")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.])(\d\d?)\.?")
 _YEAR = re.compile(r"(?<!\d)(1[5-9]|2[01])\d\d(?!\d)")
 _SERIAL = re.compile(r"\d{1,6}(\.\d+)?", re.ASCII)
@@ -96,12 +101,13 @@ def _parse(cell: str, months: Mapping[str, int], *, is_expected: bool = False) -
             days = {"dmy": _Day(c, int(b), int(a)), "mdy": _Day(c, int(a), int(b))}
             is_padded = len(a + b) == 4 or "0" in (a[0], b[0], c[0])
             is_unsure, is_dotted = len(c) == 2 and mark != "/" and not is_padded, mark == "."
-    elif found := _MONTH.fullmatch(text):
+    elif found := (_LOOSE_MONTH if is_expected else _MONTH).fullmatch(text):
         day = _Day(found[1] or found[4], int(found[2] or found[3]), 0)
         days, is_unsure = dict.fromkeys(ORDERS, day), (int(day.year) + 1) % 100 == day.month
     elif found := _QUARTER.fullmatch(text):
-        first = 3 * int(found[1] or found[4]) - 2
-        days = dict.fromkeys(ORDERS, _Day(found[2] or found[3], first, 0))
+        first = 3 * int(found[1] or found[2] or found[5]) - 2
+        days = dict.fromkeys(ORDERS, _Day(found[3] or found[4], first, 0))
+        is_unsure = bool(found[2]) and len(found[3]) == 2  # 1Q24 may be a code
     elif is_expected and (found := _DAY_AND_MONTH.fullmatch(text)) and found[2] + text[-1] != ".0":
         first, second = int(found[1]), int(found[3])
         is_date = first and second and (found[2] == "/" or text.endswith("."))
@@ -181,10 +187,11 @@ class DateColumn:
         # 12.10.21 may be a version even so, and its own text is right either way.
         is_announced = self._forced or any(suggests(self._header, h) for h in ("date", "event"))
         keeps_text = not is_announced and all(map(_VERSION.fullmatch, self._stamps))
+        may_start_with_year = not (chosen or self._forced) and _may_start_with_year(self._stamps)
         for cell, stamp in self._stamps.items():
             day = stamp.days[order]
             text = value = day.spelt(years) + _time(stamp.seconds)
-            if keeps_text or "x" in value or stamp.zone not in ("", "Z"):
+            if keeps_text or may_start_with_year or "x" in value or stamp.zone not in ("", "Z"):
                 text = Verbatim(cell)
             if has_zones and "x" not in value:
                 seconds = 86400 * datetime.date.fromisoformat(value[:10]).toordinal()
@@ -200,6 +207,8 @@ class DateColumn:
             re.fullmatch(r"[01]\d/[23]\d", cell) for cell in self._stamps
         ):
             doubt = f"{examples(self._stamps)} may end in a day or in a year"
+        if may_start_with_year:
+            doubt = f"{examples(self._stamps)} may start with a day or with a year"
         if unread := [cell for cell in self._strays if DIGIT.search(cell)]:
             doubt = f"{examples(unread)} cannot be read as a date"
         if unknown := [zone for zone, offset in offsets.items() if offset is None]:
@@ -228,6 +237,16 @@ class DateColumn:
         return order or ORDERS[0]
 
 
+def _may_start_with_year(cells: Collection[str]) -> bool:
+    """Notice dates such as ``24/03/15``, whose days would hardly vary while their years would."""
+    parts = [found for cell in cells if (found := _SHORT_NUMERIC.match(cell))]
+    if len(parts) < len(cells):
+        return False
+    first, last = ({int(found[i]) for found in parts} for i in (1, 4))
+    is_recent = min(first) > 15 and max(first) < 30 and max(first) - min(first) < len(last)
+    return is_recent and len(last) > 2 and 0 < min(last) < max(last) - 9 and max(last) < 32
+
+
 def _time(seconds: float) -> str:
     if not seconds:
         return ""
@@ -241,8 +260,9 @@ def date_column(header: str, counts: Mapping[str, int], *, forced: bool) -> Date
 
     ``counts`` has each distinct cell that is not missing, with the number of times it occurs.
     """
-    is_expected = forced or suggests(header, "date") or suggests(header, "event")
-    months, total = _month_words(counts), sum(counts.values())
+    has_months = suggests(header, "month") and not any(map(_DAY_AND_MONTH.fullmatch, counts))
+    is_expected = forced or has_months or suggests(header, "date") or suggests(header, "event")
+    months, total = _month_words(counts, is_expected), sum(counts.values())
     stamps, spare = {}, 2 / 3 * total
     for cell, count in counts.items():
         is_possible = len(cell) <= MAX_CHARACTERS and not cell.isdecimal()
@@ -271,11 +291,12 @@ def date_column(header: str, counts: Mapping[str, int], *, forced: bool) -> Date
     return DateColumn(header, counts, stamps, forced=forced)
 
 
-def _month_words(cells: Iterable[str]) -> Mapping[str, int]:
+def _month_words(cells: Iterable[str], is_expected: bool) -> Mapping[str, int]:
     """Find the language of a column's dates, if half of its cells are a few words with a year."""
     sample, dated, words = list(islice(cells, 2000)), 0, set[str]()
     for cell in sample:
-        if len(cell) <= MAX_CHARACTERS and _YEAR.search(cell):
+        has_year = _YEAR.search(cell) or (is_expected and _SHORT_NAMED.fullmatch(cell))
+        if len(cell) <= MAX_CHARACTERS and has_year:
             text = _split(cell)[0]
             own = locales.WORD.findall(text.lower())
             if 0 < len(own) < 6 and (" " in text or not text.isascii() or text[0].isdecimal()):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from rewardlearn.tasks.tables.text import fold
 
-Hint = Literal["code", "money", "date", "event", "past", "future", "clock", "duration"]
+Hint = Literal["code", "money", "date", "month", "event", "past", "future", "clock", "duration"]
 
 _WORDS: dict[Hint, str] = {
     "code": "id code sku ref reference no nr number account version ver release build firmware "
@@ -15,6 +15,7 @@ _WORDS: dict[Hint, str] = {
     "money": "price amount cost fee revenue sales profit salary pay wage budget balance total "
     "income spend rent value tax",
     "date": "date datum fecha dob birthday timestamp",
+    "month": "month period monat mois mes mese maand",
     "event": "day when born deadline due expiry expires created updated modified issued shipped "
     "ordered sent received delivered started finished ended opened closed hired joined start end",
     "past": "birth birthday born dob founded built hired joined",

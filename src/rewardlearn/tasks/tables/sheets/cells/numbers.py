@@ -101,9 +101,12 @@ class NumberColumn:
             return None
         has_hundreds = any(len(each.digits) == 3 and each.digits.isdecimal() for each in amounts)
         symbol = unclear.affixes.symbol.strip("%")
+        is_money = bool(symbol) or suggests(self._header, "money")
         if "," in unclear.digits:
-            return "point" if has_hundreds or symbol or suggests(self._header, "money") else None
-        return "comma" if has_hundreds or symbol not in ("", "$", "£") else None
+            return "point" if has_hundreds or is_money else None
+        # A price has a third decimal only if it needs one, as $3.459 does and $25.000 does not.
+        is_round = is_money and all(a.digits.endswith("0") for a in amounts if "." in a.digits)
+        return "comma" if has_hundreds or is_round or symbol not in ("", "$", "£") else None
 
     def read(self, mark: str | None, *, keep_text: bool = False) -> TypedColumn:
         """Read the cells. ``mark`` is the decimal mark to use if they do not show theirs.
@@ -222,7 +225,10 @@ class NumberColumn:
             others = {_stems(suffix.split()[1:]) for suffix in powers}
             others |= {_stems(suffix.split()) for suffix in suffixes if suffix not in powers}
             if len(others - {()}) < 2:
-                return _Scale(powers, unit=" ".join(max(powers, key=len).split()[1:]))
+                unit = " ".join(max(powers, key=len).split()[1:])
+                lone = [] if unit else [s.strip(" -") for s in suffixes if s and s not in powers]
+                doubt = _only_some(lone[0]) if lone and not self._is_named(lone[0]) else ""
+                return _Scale(powers, unit=unit, doubt=doubt)
         names = {suffix: suffix.strip(" -") for suffix in [*suffixes, *sorted(rest)] if suffix}
         unit = names[max(filter(None, suffixes), key=suffixes.__getitem__)]
         in_header = [w for w in re.findall(r"[^\s()\[\]_,]+", self._header) if w != "in"]
@@ -251,10 +257,12 @@ class NumberColumn:
         """Doubt a word that only some numbers have, as in ``5 dozen``, unless it is their unit."""
         others = [a for a in self._amounts.values() if not a.affixes.unit and a.digits.strip("0.,")]
         is_unit = units.meanings(suffix) and not any(each.affixes.symbol for each in others)
-        is_named = set(_stems(suffix.split())) <= set(_stems(re.findall(r"\w+", self._header)))
-        if not others or is_unit or is_named or suffix in _ORDINALS:
+        if not others or is_unit or self._is_named(suffix) or suffix in _ORDINALS:
             return ""
-        return f"only some numbers have {suffix!r}, which may change their sign or their size"
+        return _only_some(suffix)
+
+    def _is_named(self, suffix: str) -> bool:
+        return set(_stems(suffix.split())) <= set(_stems(re.findall(r"\w+", self._header)))
 
     def _powers(self, suffixes: Mapping[str, int]) -> dict[str, int]:
         """Read suffixes such as ``k`` and ``million``, unless they are more likely units."""
@@ -282,6 +290,10 @@ class NumberColumn:
         return (
             {s: found[w.lower()] for s, w in words.items() if w.lower() in found} if found else {}
         )
+
+
+def _only_some(suffix: str) -> str:
+    return f"only some numbers have {suffix!r}, which may change their sign or their size"
 
 
 def _stems(words: list[str]) -> tuple[str, ...]:
