@@ -255,6 +255,37 @@ def test_only_a_true_percent_format_scales_a_number(read, layout, expected):
     assert read(workbook(change)).rows[0][2] == expected
 
 
+def formatted(*cells):
+    def change(book):
+        for row, (value, layout) in enumerate(cells, start=4):
+            book.active.cell(row, 2, value).number_format = layout
+
+    return workbook(change)
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [('"INV-"0000', "INV-0123"), ("00\\-000", "00-123"), ('"A"0-00', "A1-23"), ("0-0", "123")],
+)
+def test_a_format_that_spells_a_code_is_applied(read, layout, expected):
+    assert read(formatted(*[(123, layout)] * 3)).rows[0][1] == expected
+
+
+def test_units_and_currencies_in_formats_count_where_a_column_mixes_them(read):
+    sheet = read(formatted((1.125, '0.0" kg"'), (700, '0" g"'), (9, '0" kg"')))
+    assert [sheet.types[1].values[row[1]] for row in sheet.rows] == [1.125, 0.7, 9]
+    dollars, euros = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "#,##0.00\\ [$€-407]"
+    sheet = read(formatted((5, dollars), (-7, euros), (9, dollars)))
+    assert "mixes currencies" in sheet.types[1].doubt
+    sheet = read(formatted((5, dollars), (-7, "[$$-409]0"), (9, '0,"k"')))
+    assert ([row[1] for row in sheet.rows], sheet.types[1].doubt) == (["5", "-7", "9"], "")
+
+
+def test_a_merged_number_draws_a_note(read):
+    notes = read(workbook(lambda book: book.active.merge_cells("B4:B5"))).notes
+    assert "a merged number in row 4 counts in each of its rows" in notes
+
+
 def test_hidden_rows_and_columns_are_read_and_named(read):
     def change(book):
         book.active.row_dimensions[5].hidden = book.active.column_dimensions["B"].hidden = True

@@ -62,10 +62,11 @@ def read_sheet(
 ) -> Sheet:
     """Read a table.
 
-    With ``by_layout``, its header is found by which cells are filled, whatever they hold.
+    With ``by_layout``, its header is found by which cells are filled, whatever they hold, and a
+    workbook's number formats add no text.
     """
     label, conventions, notes = str(path), conventions or Conventions(), list[str]()
-    lines, separator = _read_lines(path, conventions.encoding, notes)
+    lines, separator = _read_lines(path, conventions.encoding, notes, as_shown=not by_layout)
     chosen = conventions.header_row
     kept = margins.find_body(lines)
     if chosen is not None:
@@ -109,13 +110,15 @@ def read_sheet(
     return Sheet(label, names, rows[height:], numbers[height:], separator, numbers[:height], notes)
 
 
-def _read_lines(path: Path, encoding: str | None, notes: list[str]) -> tuple[list[Line], str]:
+def _read_lines(
+    path: Path, encoding: str | None, notes: list[str], *, as_shown: bool
+) -> tuple[list[Line], str]:
     label, separator, (file, name) = str(path), "", file_of(path)
     content = read_bytes(file)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{label} is an old .xls file or has a password; save it as xlsx or CSV")
     if content.startswith(b"PK\x03\x04"):
-        lines = _collect(workbook_lines(content, label, name, notes), label)
+        lines = _collect(workbook_lines(content, label, name, notes, as_shown=as_shown), label)
     else:
         text = decode(content, label, encoding)
         separator = find_separator(text, label)

@@ -5,8 +5,10 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -18,14 +20,17 @@ MAX_ROW_LENGTH = 2**14
 """The most cells that a spreadsheet program writes in one row, counting empty ones."""
 
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_CODE_PART = re.compile(r'"([^"]*)"|\\(.)|([-+ ()])|0')
+_LABEL_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^-\]]*)[^\]]*\]|[_*].|\[[^\]]*\]|([$€£¥])')
 
 
 def workbook_lines(
-    content: bytes, label: str, name: str | None, notes: list[str]
+    content: bytes, label: str, name: str | None, notes: list[str], *, as_shown: bool = False
 ) -> Iterator[Line]:
     """Yield each row of the sheet called ``name``, or else of the first that holds a table.
 
-    What the user should be told, such as that a row is hidden, is added to ``notes``.
+    What the user should be told, such as that a row is hidden, is added to ``notes``. With
+    ``as_shown``, a number keeps what its format adds to its meaning.
     """
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
@@ -39,9 +44,10 @@ def workbook_lines(
                 _refuse_unsaved(sheet, _sheets(content, values=False)[sheet.title], label)
         notes += _hidden(xml)
         merges, carried = _vertical_merges(xml), dict[int, tuple[int, str]]()
-        has_header = False
+        has_header, repeated = False, list[int]()
+        labels = _mixed_labels(sheet, xml) if as_shown else {}
         for number, row in enumerate(sheet.iter_rows(), start=1):
-            cells = [_text(cell) for cell in row]
+            cells = [_shown(cell, labels) if as_shown else _text(cell) for cell in row]
             carried = {column: each for column, each in carried.items() if each[0] >= number}
             for column, (_, text) in carried.items():
                 cells += [""] * (column + 1 - len(cells))
@@ -49,8 +55,12 @@ def workbook_lines(
             # A merged cell's text is stored in its top row alone. A tall header is not repeated.
             for column, last in merges.get(number, ()) if has_header else ():
                 carried[column] = last, "".join(cells[column : column + 1])
+                is_number = column < len(row) and type(row[column].value) in (int, float)
+                repeated += [number] * (column > 0 and last > number and is_number)
             has_header = has_header or sum(map(bool, cells)) > 1
             yield Line(number, cells)
+        if repeated:
+            notes.append(f"a merged number in row {listed(repeated)} counts in each of its rows")
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
@@ -140,6 +150,61 @@ def _refuse_unsaved(values: Any, formulas: Any, label: str) -> None:
                     f"{label}: cell {formula.coordinate} has a formula with no saved result. "
                     "Open the workbook in a spreadsheet program and save it."
                 )
+
+
+def _mixed_labels(sheet: Any, xml: bytes) -> dict[tuple[int, str], str]:
+    """Where one column's formats show different currencies or units, give each by its format."""
+    from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
+    from openpyxl.utils import column_index_from_string
+
+    book = sheet.parent
+    formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+    layouts = dict(enumerate(formats.get(style.numFmtId, "") for style in book._cell_styles))
+    if len(set(map(_label, layouts.values())) - {""}) < 2:
+        return {}
+    # A second pass with openpyxl would double the time.
+    used = {found.groups() for found in re.finditer(rb'c r="([A-Z]+)\d+" s="(\d+)"', xml)}
+    labels = {
+        (column_index_from_string(column.decode()), layout): label
+        for column, style in used
+        if (label := _label(layout := layouts.get(int(style), "")))
+    }
+    kinds = Counter(column for column, _ in {(at[0], label) for at, label in labels.items()})
+    return {at: label for at, label in labels.items() if kinds[at[0]] > 1}
+
+
+@lru_cache(maxsize=256)
+def _label(layout: str) -> str:
+    """Give the currency or unit that a number format prints, unless it also scales the number."""
+    positive = layout.partition(";")[0]
+    if re.search(r"%|[0#],(?![0#])", _LITERAL.sub(" ", positive)):
+        return ""
+    return "".join(map("".join, _LABEL_PART.findall(positive))).strip(" ()+-\u00a0")
+
+
+def _shown(cell: Any, labels: Mapping[tuple[int, str], str]) -> str:
+    text = _text(cell)
+    if type(cell.value) not in (int, float) or not cell.has_style:
+        return text
+    layout = cell.number_format
+    if _is_code(layout) and text.isdecimal():
+        places = _LITERAL.sub("", layout).count("0")
+        padded = text.zfill(places)
+        spare = len(padded) - places + 1  # the first place takes any further digits
+        digits = iter([padded[:spare], *padded[spare:]])
+        return _CODE_PART.sub(
+            lambda part: next(digits) if part[0] == "0" else "".join(part.groups("")), layout
+        ).strip()
+    if label := labels.get((cell.column, layout)):
+        # A fourth decimal keeps the point from being taken for a mark of thousands.
+        return f"{text}{'0' * (len(text.partition('.')[2]) == 3)} {label}"
+    return text
+
+
+@lru_cache(maxsize=256)
+def _is_code(layout: str) -> bool:
+    """Say whether a format spells a code, as ``"INV-"0000``, ``000-0000`` and ``+0`` do."""
+    return not _CODE_PART.sub("", layout) and bool(re.search(r"00$|^\\?\+0", layout))
 
 
 def _text(cell: Any) -> str:
