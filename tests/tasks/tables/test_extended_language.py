@@ -12,11 +12,14 @@ from rewardlearn import InputError
 from rewardlearn.tasks.tables.ask.linking import AskLinker
 from rewardlearn.tasks.tables.ask.ranges import find_date_ranges
 from rewardlearn.tasks.tables.ask.replies import doubts, refusal
+from rewardlearn.tasks.tables.ask.task import AskTask
 from rewardlearn.tasks.tables.language.checks import DECLINES
 from rewardlearn.tasks.tables.language.notation import explain_program, format_program
 from rewardlearn.tasks.tables.language.operators import BASIC_OPERATORS, OPERATORS, execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
 from rewardlearn.tasks.tables.mentions import near_matches
+from rewardlearn.tasks.tables.policy.asking import AskPolicy
+from rewardlearn.tasks.tables.policy.symbols import Symbol
 from rewardlearn.tasks.tables.space import members
 from rewardlearn.tasks.tables.views import make_table
 from tests.tasks.tables.helpers import table_of
@@ -178,7 +181,9 @@ def test_ranges_of_dates_are_found(text, ranges):
     [
         ("jobs between $100 and $200", "range", "100..200"),
         ("jobs after Q1 2024", "date", "2024-03-xx"),
-        ("unpaid jobs", "flag", "no"),
+        ("unpaid jobs", "no", "no"),
+        ("unpaid jobs", "yes", "yes"),
+        ("jobs that are out of stock", "number", 0),
     ],
 )
 def test_the_linker_finds_the_added_entities(text, kind, value):
@@ -189,12 +194,59 @@ def test_a_column_is_found_by_its_meaning():
     assert link("lightest job with fee 5").related == [set(), set(), set(), {3}, {0}, set()]
 
 
+SHOP = table_of("""
+    Item     | On Hand | Unit Price | Takings | Guests | Inspector | Inspect Date | State
+    Hand Saw | 4       | 9          | £36     | 2      | Ada       | 2024-01-10   | Cancelled
+    Rope     | 0       | 3          | £12     | 5      | Ben       | 2024-02-10   | Approved
+""")
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("who?", {"Inspector"}),
+        ("it was inspected", {"Inspector", "Inspect Date"}),
+        ("the hand saw", set()),
+        ("what is on hand", {"On Hand"}),
+        ("quantity", {"On Hand"}),
+        ("in dollars", {"Unit Price", "Takings"}),
+    ],
+)
+def test_a_word_refers_only_to_the_columns_that_it_can_mean(text, columns):
+    named = zip(SHOP.columns, AskLinker(SHOP).link("q", text).column_words, strict=True)
+    assert {column.name for column, words in named if words} == columns
+
+
+@pytest.mark.parametrize(
+    ("noun", "cell"), [("cancellations", "cancelled"), ("approval", "approved")]
+)
+def test_a_noun_finds_the_state_that_it_names(noun, cell):
+    assert [entity.value for entity in AskLinker(SHOP).link("q", noun).entities] == [cell]
+
+
+def test_the_policy_can_tell_yes_from_no():
+    question = link("paid jobs")
+    codes = {
+        AskPolicy.scheme.codebook.encode(question, Symbol(name, column, view, fresh, entity, span))
+        for (name, column, _, view, fresh), entity, span in question.space.candidates
+        if entity and not fresh
+    }
+    assert len(codes) == 2
+
+
+@pytest.mark.parametrize(("end", "jobs"), [("highest", [14, 12, 13]), ("lowest", [15, 11, 13])])
+def test_the_top_rows_are_given_in_order(end, jobs):
+    program = parse_program(JOBS, f"a = ({end} all_rows [3] r.price); x = (hop a r.job)")
+    assert AskTask().answer(link("top 3"), program) == tuple(f"J-{job}" for job in jobs)
+
+
 @pytest.mark.parametrize(
     ("text", "program", "reason"),
     [
         ("Price of J-99?", "x = (no_row all_rows)", 'no row for "J-99"'),
         ("Jobs for Anna Novak?", "x = (no_row all_rows)", 'no row for "Novak"'),
         ("Cole's fax?", "x = (no_column all_rows)", 'no column for "fax". It has Job, Day,'),
+        ("The tallest job?", "x = (no_column all_rows)", 'no column for "tallest"'),
         ("Median price?", "x = (no_operation all_rows)", 'lacks: "Median"'),
         ("Price under 0?", f"{SETS} x = (no_match none)", "Price is below 0"),
     ],

@@ -31,10 +31,10 @@ class Entity:
     Attributes:
         kind: A ``string`` always occurs in the table, but a ``date`` or a ``number`` need not.
             A ``choice`` is a pair of answers that the question offers, such as ``more/less``.
-            Only ``task=ask`` finds a ``range``, such as ``10..20``, and a ``flag``, which is the
-            header of a column of yes and no.
+            Only ``task=ask`` finds a ``range``, such as ``10..20``, and the pair ``yes`` and ``no``
+            for the header of a column that holds only those.
         value: The value that a program compares cells with. It is unique within a question,
-            except among flags.
+            except for ``yes`` and ``no``.
         mentions: The places where the question mentions it.
         columns: The positions of the columns in which it occurs.
         fit: Whether the mention is a ``whole`` cell or number, ``part`` of a cell, or a ``loose``
@@ -45,7 +45,7 @@ class Entity:
         2
     """
 
-    kind: Literal["string", "date", "number", "choice", "range", "flag"]
+    kind: Literal["string", "date", "number", "choice", "range", "yes", "no"]
     value: Value
     mentions: tuple[Span, ...]
     columns: tuple[int, ...]

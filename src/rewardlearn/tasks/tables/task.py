@@ -110,8 +110,11 @@ class TableTask(Task[Question]):
             check_question(text)
             question = linker.link("asked", respell_text(text, found, sheet.types))
             cued = question.grammar.cues.positions(question.tokens)
+            named = any(question.column_weights) or any(
+                is_content_word(question.tokens[i]) for at in question.column_words for i in at
+            )
             # Some program is always legal, but here none would have to do with the question.
-            return question if question.entities or any(question.column_weights) or cued else None
+            return question if question.entities or named or cued else None
 
         return Poser(pose, reading_of(sheet, found))
 

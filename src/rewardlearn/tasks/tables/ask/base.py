@@ -27,8 +27,16 @@ class ExtendedTableTask(RawTableTask):
         return AskGuide(question, self.targets(answer))
 
     def answer(self, context: Question, trajectory: Trajectory) -> tuple[Value, ...]:
-        """Give no items for a program that declines, so that all such programs vote together."""
-        return () if trajectory[-1].operator in DECLINES else super().answer(context, trajectory)
+        """Give the items, with a top N in order. Declining gives none, so it votes as one."""
+        names, read = [each.operator for each in trajectory[-2:]], super().answer
+        if names[-1] in DECLINES:
+            return ()
+        if names not in (["highest", "hop"], ["lowest", "hop"]):
+            return read(context, trajectory)
+        *steps, rank, hop = trajectory
+        places = range(1, min(int(rank.value), context.table.all_rows.bit_count()) + 1)
+        tops = (read(context, (*steps, rank._replace(value=float(n)), hop)) for n in places)
+        return tuple(dict.fromkeys(item for top in tops for item in top))
 
     def refusal(self, context: Question, trajectory: Trajectory) -> str | None:
         assert isinstance(context, AskQuestion)

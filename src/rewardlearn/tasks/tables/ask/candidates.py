@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from rewardlearn.tasks.tables.ask.lexicon import WORD_CLASSES
+from rewardlearn.tasks.tables.ask.lexicon import FLAG_KINDS, WORD_CLASSES
 from rewardlearn.tasks.tables.ask.question import AskQuestion
 from rewardlearn.tasks.tables.entities import Entity, Span
 from rewardlearn.tasks.tables.language.checks import DECLINES
@@ -123,7 +123,7 @@ def _without_entity(question: AskQuestion) -> Iterator[Expression]:
 
 
 def _uses_of_entity(question: AskQuestion, entity: Entity) -> Iterator[Expression]:
-    if entity.kind == "flag":
+    if entity.kind in FLAG_KINDS:
         yield Expression("filter_eq", entity.columns[0], entity.value, "string")
     elif entity.kind == "range":
         yield from _uses_of_range(question, entity)

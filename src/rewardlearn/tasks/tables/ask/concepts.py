@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -12,13 +13,15 @@ class Concept:
         names: Words that mean it, both in a header and in a question.
         hints: Further words by which a question may refer to it.
         headers: Further words by which a header may.
-        is_number: Whether only a column of numbers can hold it.
+        kind: The kind of column that can hold it.
+        vetoes: Words by which a header rules it out, as "price" does in Unit Price.
     """
 
     names: str
     hints: str = ""
     headers: str = ""
-    is_number: bool = True
+    kind: Literal["number", "text", "any"] = "number"
+    vetoes: tuple[str, ...] = ()
 
     @cached_property
     def in_questions(self) -> frozenset[str]:
@@ -39,7 +42,11 @@ def singular(word: str) -> str:
 
 
 def _text(names: str, hints: str = "", headers: str = "") -> Concept:
-    return Concept(names, hints, headers, is_number=False)
+    return Concept(names, hints, headers, "text")
+
+
+def _any(names: str, hints: str = "", headers: str = "") -> Concept:
+    return Concept(names, hints, headers, "any")
 
 
 _COSTLY = (
@@ -47,6 +54,7 @@ _COSTLY = (
     "dearer priced costing charged affordable"
 )
 _SPENDING = "spend spent spending worth bill billed pay paid paying valuable invoiced owe owed"
+_PRICES = ("price", "cost", "fee", "rate", "value", "$")
 _EARNING = "earn earned earning earner grossing grossed"
 
 CONCEPTS = {
@@ -54,47 +62,54 @@ CONCEPTS = {
     "salary": Concept(
         "salary wage pay compensation", f"{_EARNING} paid paying payroll income", "earning"
     ),
+    "sold": Concept("sold", "sell selling seller bestseller bestselling"),
     "revenue": Concept(
-        "revenue sale income turnover taking proceed gross", f"{_EARNING} money selling", "earning"
+        "revenue sale income turnover taking proceed gross", f"{_EARNING} money", "earning"
     ),
     "amount": Concept(
         "amount amt value spend spent spending expense payment balance",
         f"{_SPENDING} money donate donated gave raised",
-        "total subtotal donation",
+        "total subtotal donation requested claimed billed invoiced raised awarded",
     ),
     "budget": Concept("budget funding", "budgeted funded"),
     "money": Concept(
         "price cost fee charge amount value revenue sale spend $ € £ usd eur gbp dollar euro",
-        f"{_COSTLY} {_SPENDING} {_EARNING} money income buck",
+        f"{_COSTLY} {_SPENDING} {_EARNING} money income buck quid cash selling seller lucrative",
         "fare rent premium tuition salary wage pay income turnover amt total subtotal balance "
-        "payment expense budget donation spent paid bill rate",
+        "payment expense budget donation spent paid bill rate taking earning proceed requested "
+        "claimed billed invoiced raised awarded postage freight commission deposit payout dues "
+        "refund principal funding pledge quote mrr arr",
     ),
     "profit": Concept("profit margin", "profitable"),
     "discount": Concept("discount rebate", "discounted"),
     "tax": Concept("tax vat taxe"),
-    "stock": Concept("stock inventory", "stocked left remaining", "hand available"),
+    "stock": Concept("stock inventory", "stocked left remaining", "hand available qty quantity"),
     "quantity": Concept(
-        "quantity qty unit piece volume", "sold sell selling seller item copy", "sold stock"
+        "quantity qty unit piece volume",
+        "sold sell item copy",
+        "sold stock hand count box case pallet carton",
+        vetoes=_PRICES,
     ),
     "people": Concept(
         "attendee attendance guest participant visitor headcount enrolled enrollment enrolment "
         "passenger student user member staff employee customer viewer subscriber follower "
         "resident population signup registration audience diner player volunteer",
         "people person attended attend turnout crowd popular busiest signed registered",
-        "party adult size",
+        "party adult size seat cover pax booked enrolled registered attended affected reach",
     ),
     "capacity": Concept("capacity seat", "seating"),
     "weight": Concept(
         "weight kg kilo kilogram lb gram ton tonne mass",
         "weigh weighed weighing heavy heavier heaviest light lighter lightest pound",
     ),
-    "hours": Concept("hour hr"),
+    "hours": Concept("hour hr", vetoes=_PRICES),
     "minutes": Concept("minute min"),
     "duration": Concept(
         "duration length runtime time",
         "long longer longest short shorter shortest lasted lasting overran fast faster "
         "fastest quick quicker quickest slow slower slowest hour minute",
-        "hour hr minute min second sec day night week month wait tenure",
+        "hour hr minute min second sec day night week month wait tenure downtime turnaround term",
+        vetoes=("left", "last", "sold", *_PRICES),
     ),
     "distance": Concept(
         "distance km mile mileage kilometre kilometer odometer",
@@ -113,6 +128,10 @@ CONCEPTS = {
         "temperature temp", "hot hotter hottest warm warmer warmest cold colder coldest degree"
     ),
     "liquid": Concept("litre liter gallon ml", "", "l volume"),
+    "fuel": Concept("fuel diesel petrol gas gasoline"),
+    "leave": Concept("holiday vacation leave pto"),
+    "rooms": Concept("bedroom bed"),
+    "responses": Concept("signup conversion lead response reply", "converted"),
     "energy": Concept("kwh energy electricity power usage consumption", "consumed"),
     "views": Concept(
         "view visit traffic pageview", "viewed visited watched popular", "play stream"
@@ -122,18 +141,20 @@ CONCEPTS = {
     "speed": Concept("speed mph kph pace", "fast faster fastest slow slower slowest"),
     "delay": Concept("delay", "late delayed", "late overdue"),
     "percentage": Concept("", "", "% pct percent percentage rate"),
-    "hiring": _text("hire hired joined join", "started start joining tenure", "start started"),
-    "deadline": _text("due deadline expiry expiration", "expire expired"),
-    "date": _text(
+    "hiring": _any("hire hired joined join", "started start joining tenure", "start started"),
+    "deadline": _any("due deadline expiry expiration", "expire expired"),
+    "date": _any(
         "date", "when day latest earliest newest oldest recent recently newer older", "year built"
     ),
-    "customer": _text("customer client buyer purchaser", "bought", "account guest"),
+    "customer": _text("customer client buyer purchaser", "bought", "account guest company"),
     "supplier": _text("supplier vendor provider", "supplied supply", "merchant payee"),
+    "carrier": _text("carrier courier shipper haulier", "carried"),
+    "company": _text("company firm business organisation organization employer"),
     "maker": _text("brand manufacturer maker", "manufactured", "make"),
     "staff": _text(
         "employee staff worker rep representative salesperson agent technician tech assignee",
         "assigned handled",
-        "assigned owner engineer",
+        "assigned owner engineer salesman seller consultant operator mechanic handler",
     ),
     "manager": _text("manager supervisor boss owner", "manage managed report", "lead"),
     "teacher": _text("teacher instructor trainer tutor coach", "teach teache taught teaching"),
@@ -147,29 +168,33 @@ CONCEPTS = {
         "owner manager lead teacher instructor trainer coach doctor author driver student "
         "patient member guest donor tenant supplier vendor player volunteer contact operator "
         "supervisor inspector host speaker organiser organizer artist director chef nurse "
-        "courier seller assigned by requester reviewer editor consultant",
+        "courier seller assigned by requester reviewer editor consultant person vet mechanic tech "
+        "company organisation organization payee carrier crew",
     ),
     "department": _text("department dept team division"),
     "job": _text("role job position occupation", "title", "title"),
     "product": _text("product", "item", "item sku"),
     "category": _text(
-        "category type", "kind sort", "class genre segment style format species breed variety model"
+        "category type",
+        "kind sort",
+        "class genre segment style format species breed variety model service",
     ),
-    "status": _text("status state stage", "", "outcome result"),
-    "priority": _text("priority severity urgency"),
+    "status": _text("status state stage", "outcome", "outcome result decision"),
+    "priority": _any("priority severity urgency"),
     "city": _text("city town", "", "location destination office"),
     "region": _text("region territory zone district neighborhood neighbourhood", "area"),
-    "store": _text("store shop branch branche outlet", "", "location"),
+    "store": _any("store shop branch branche outlet", "", "location"),
     "country": _text("country nation nationality"),
-    "place": _text(
+    "place": _any(
         "location place site",
         "where located based",
         "city town region country destination office store branch warehouse venue room address "
-        "neighborhood neighbourhood district",
+        "neighborhood neighbourhood district route aisle zone area depot building floor campus "
+        "facility origin shelf studio port state county territory",
     ),
-    "phone": _text("phone telephone mobile tel"),
+    "phone": _any("phone telephone mobile tel"),
     "email": _text("email mail"),
-    "address": _text("address street postcode zip"),
+    "address": _any("address street postcode zip"),
     "colour": _text("colour color"),
     "gender": _text("gender sex"),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rewardlearn.tasks.tables.ask.grammar import AskSpace
+from rewardlearn.tasks.tables.ask.lexicon import FLAG_KINDS
 from rewardlearn.tasks.tables.ask.question import AskQuestion
 from rewardlearn.tasks.tables.language.checks import DECLINES
 from rewardlearn.tasks.tables.language.operators import OPERATORS
@@ -30,6 +31,16 @@ class AskGuide(WTQGuide):
         self._of_groups = sum(1 << i for i in members(self._readouts) if families[i] == "groups")
         self._group_endings: dict[tuple[Rows, int], int] = {}
 
+    def _choices(self, question: Question) -> Sequence[int]:
+        """Also add up a named column of numbers with no cue, as "revenue in May" asks."""
+        sums = [
+            i
+            for i, ((name, column, _, view, _), _, _) in enumerate(self._space.candidates)
+            if (name, view) == ("sum", "number") and column is not None
+            if question.column_words[column] and self._table.columns[column].kind == "number"
+        ]
+        return sorted({*super()._choices(question), *sums})
+
     def _rate(
         self, question: Question, candidate: Candidate, cues: Mapping[str, Sequence[int]]
     ) -> float:
@@ -38,7 +49,7 @@ class AskGuide(WTQGuide):
         score = super()._rate(question, candidate, cues)
         if column is not None and question.related[column] and not question.column_weights[column]:
             score += 0.0 if entity else 1.0
-        if entity and entity.kind in ("range", "flag"):
+        if entity and entity.kind in ("range", *FLAG_KINDS):
             score += 2.0  # or a range's two ends, each as a filter, would outscore it
         return score + 0.5 * (OPERATORS[name].gives_groups or name.endswith("_average"))
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 from rewardlearn.tasks.tables.ask.concepts import CONCEPTS, singular
@@ -10,6 +11,14 @@ from rewardlearn.tasks.tables.table import Column, Table
 from rewardlearn.tasks.tables.text import is_content_word, stem, tokenize
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_DOER = re.compile(r"[a-z]{3,}(?:er|or|ist|ant)")
+_NO_DOERS = frozenset(
+    "order number color quarter center meter sector floor gender semester chapter counter "  # noqa: SIM905
+    "container weather transfer register folder plant grant variant error sensor flavor cover "
+    "offer answer paper power water filter identifier checklist restaurant".split()
+)
+_HEADER_WORDS = frozenset().union(*(concept.in_headers for concept in CONCEPTS.values()))
+_SAMPLED_CELLS = 20
 _CONCEPTS_BY_WORD = {
     word: [name for name, each in CONCEPTS.items() if word in each.in_questions]
     for concept in CONCEPTS.values()
@@ -27,15 +36,30 @@ def concepts_of_word(token: str) -> Sequence[str]:
     return _CONCEPTS_BY_WORD.get(token) or _CONCEPTS_BY_WORD.get(singular(token), ())
 
 
+def is_about_a_column(token: str) -> bool:
+    """Say whether a word refers to something that columns often hold."""
+    is_header = token.isalpha() and token not in KNOWN_WORDS and singular(token) in _HEADER_WORDS
+    return bool(concepts_of_word(token)) or (is_header and is_content_word(token))
+
+
 def concepts_of_column(column: Column) -> set[str]:
-    """Name the concepts that a column holds, by its header and its type."""
-    words = {form for word in header_words(column) for form in (word, singular(word))}
-    has_numbers = "number" in column.views
+    """Name the concepts that a column holds, by its header, its type and the signs in its cells."""
+    header = header_words(column)
+    words = {form for word in header for form in (word, singular(word))}
+    signs = set("".join(map(str, column.cells[:_SAMPLED_CELLS])))
+    words |= {"$"} if any(unicodedata.category(sign) == "Sc" for sign in signs) else signs & {"%"}
+    if header and _is_doer(header[-1]):
+        words.add("person")
+    fits = {"number": "number" in column.views, "text": column.kind == "text", "any": True}
     return {
         name
         for name, concept in CONCEPTS.items()
-        if concept.in_headers & words and (has_numbers or not concept.is_number)
+        if concept.in_headers & words and fits[concept.kind] and words.isdisjoint(concept.vetoes)
     } | ({"date"} if column.kind == "date" else set())
+
+
+def _is_doer(word: str) -> bool:
+    return bool(_DOER.fullmatch(word)) and word not in _NO_DOERS
 
 
 class HeaderIndex:
@@ -45,12 +69,33 @@ class HeaderIndex:
         self._concepts = [concepts_of_column(column) for column in table.columns]
         self._words = [list(filter(is_content_word, header_words(c))) for c in table.columns]
 
-    def related(self, tokens: Sequence[str], taken: Collection[int]) -> list[frozenset[int]]:
-        """Give, for each column, the tokens outside ``taken`` that refer to it."""
-        meant = {i: self._meant_by(token) for i, token in enumerate(tokens) if i not in taken}
+    def related(
+        self, tokens: Sequence[str], named: Collection[int] = (), quoted: Collection[int] = ()
+    ) -> list[frozenset[int]]:
+        """Give, for each column, the tokens that refer to it.
+
+        Args:
+            tokens: The question's tokens.
+            named: The positions of those that are a header's own words.
+            quoted: The positions of those that are a cell's, and so refer to no column.
+        """
+        meant = {
+            i: self._done_by(token) if i in named else self._meant_by(token)
+            for i, token in enumerate(tokens)
+            if i not in quoted
+        }
         return [
             frozenset(i for i, columns in meant.items() if column in columns)
             for column in range(len(self._words))
+        ]
+
+    def _done_by(self, token: str) -> list[int]:
+        """Let "inspected" mean Inspector, though it also names Inspection Date."""
+        return [
+            i
+            for i, words in enumerate(self._words)
+            if token.endswith("ed")
+            and any(_is_doer(w) and stem(w) != stem(token) and w[:-2] == token[:-2] for w in words)
         ]
 
     def _meant_by(self, token: str) -> list[int]:

@@ -1,5 +1,7 @@
 """The English that the extended language adds: classes of words, and its operators' cues."""
 
+from typing import Final
+
 from rewardlearn.tasks.tables.wtq import lexicon as basic
 
 _CLASSES = {
@@ -13,16 +15,17 @@ _CLASSES = {
     "speed": "fastest quickest slowest faster quicker slower",
     "above": "above over more greater higher larger bigger longer heavier pricier dearer taller "
     "excess exceed exceeds exceeded exceeding beyond beat beats surpass surpassed outsell outsold "
-    "topped better further farther upwards plus > ≥",
-    "below": "below under less fewer lower smaller shorter lighter cheaper beneath worse < ≤",
+    "topped costlier hotter warmer better further farther upwards plus > ≥",
+    "below": "below under less fewer lower smaller shorter lighter cheaper colder beneath "
+    "worse < ≤",
     "after": "after since later newer younger following onwards onward",
     "before": "before until till earlier older prior sooner",
     "span": "between from through thru during within inclusive",
     "sum": "total totals sum combined altogether together overall cumulative add adds added "
-    "aggregate summed grand totalled totaled",
+    "aggregate summed grand totalled totaled totalling totaling accumulated collectively",
     "average": "average averages averaged averaging avg mean typical typically",
     "count": "many number count tally often times frequent frequently frequency common commonly "
-    "popular headcount",
+    "popular headcount counted counting",
     "distinct": "different distinct unique separate",
     "share": "percent percentage % pct share proportion fraction portion slice",
     "each": "each per every breakdown break broken split grouped",
@@ -40,7 +43,7 @@ _CLASSES = {
     "trend trending regression why plot chart graph cagr growth grow weighted ratio weekday "
     "weekdays weekend weekends monday mondays tuesday tuesdays wednesday wednesdays thursday "
     "thursdays friday fridays saturday saturdays sunday sundays yesterday today tomorrow "
-    "should recommend convert converted",
+    "should recommend convert converted expect expected estimate likely explain cause caused",
     "plain": "remind sure wonder idea help confirm report meeting boss curiosity info information "
     "details overview roughly approximately about do doing did saw seen sent made pick sort "
     "i we us our ours my me you your they them their it its this that these those he she "
@@ -60,7 +63,9 @@ _CLASSES = {
     "data file record records row rows entry entries line lines item items thing things people "
     "person someone somebody stuff figure value values kind type sort case time date period "
     "either both but calculate compute compared versus vs involve involved include including "
-    "cover covered carry carries carried associated assigned tied linked related according",
+    "cover covered carry carries carried associated assigned tied linked related according "
+    "told exact wise basically maybe wanted wanna while ends turn turned pulled racked rack "
+    "whatever whichever though needed sorry mind telling",
 }
 
 WORD_CLASSES = {name: frozenset(words.split()) for name, words in _CLASSES.items()}
@@ -73,6 +78,7 @@ ASKING_WORDS = frozenset(["what", "whats", "which", "who", "whose", "when", "whe
 SHARE_WORDS = WORD_CLASSES["share"] | {"percentages", "rate", "ratio", "part", "cent"}
 
 ORDINALS = {"second": 2.0, "third": 3.0, "fourth": 4.0, "fifth": 5.0}
+FLAG_KINDS: Final = ("yes", "no")
 FLAG_SPELLINGS = (("yes", "no"), ("true", "false"), ("y", "n"))
 NEGATING_PREFIXES = ("un", "non", "in", "dis")
 
@@ -82,8 +88,8 @@ def _cues(*classes: str) -> str:
 
 
 _EXTREME = f"{basic.CUES['argmax']}, {_cues('highest', 'lowest')}"
-_ABOVE = f"{basic.CUES['above']}, {_cues('above', 'after')}"
-_BELOW = f"{basic.CUES['below']}, {_cues('below', 'before')}"
+_ABOVE = f"{basic.CUES['above']}, {_cues('above', 'after')}, than, north of"
+_BELOW = f"{basic.CUES['below']}, {_cues('below', 'before')}, than"
 _AVERAGE = _cues("average")
 _NOT = "exclude, isnt, arent, wasnt, werent, didnt, dont, havent, unpaid, unsold, unresolved"
 _MORE_CUES = {
@@ -91,7 +97,7 @@ _MORE_CUES = {
     **dict.fromkeys(["filter_greater", "sum_above", "average_above", "count_above"], _ABOVE),
     **dict.fromkeys(["filter_less", "sum_below", "average_below", "count_below"], _BELOW),
     **dict.fromkeys(["sum_at_least", "average_at_least", "count_at_least"], "at least, reach, hit"),
-    "filter_ge": "+, =, ≥, onwards, onward, plus, or longer, or after",
+    "filter_ge": "+, =, ≥, onwards, onward, plus, or longer, or after, hit, starting",
     "filter_le": "=, ≤, by, up to, till, or earlier, or before, max",
     **dict.fromkeys(["filter_above_average", "filter_below_average"], _AVERAGE),
     **dict.fromkeys(["argmax", "argmin", "highest", "lowest"], _EXTREME),
@@ -107,7 +113,7 @@ _MORE_CUES = {
     ),
     **dict.fromkeys(["average_is_higher", "average_is_lower"], _AVERAGE),
     **dict.fromkeys(["is_later", "is_earlier"], _cues("after", "before")),
-    "sum": f"{_cues('sum')}, worth, spend, in all, come to, all told",
+    "sum": f"{_cues('sum')}, worth, spend, in all, come to, all told, did we, have we",
     "count": "tally, headcount, #, no .",
     "maximum": "peak",
     "mode": "popular, busiest",

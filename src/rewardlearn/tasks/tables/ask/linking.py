@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from rewardlearn.tasks.tables.ask.candidates import is_rank
 from rewardlearn.tasks.tables.ask.grammar import AskSpace
-from rewardlearn.tasks.tables.ask.headers import HeaderIndex, header_words
+from rewardlearn.tasks.tables.ask.headers import HeaderIndex, header_words, is_about_a_column
 from rewardlearn.tasks.tables.ask.lexicon import (
+    FLAG_KINDS,
     FLAG_SPELLINGS,
     KNOWN_WORDS,
     NEGATING_PREFIXES,
@@ -27,6 +28,7 @@ from rewardlearn.tasks.tables.text import fold, is_content_word, stem, token_spa
 from rewardlearn.tasks.tables.wtq.linking import WTQLinker, merged
 
 _CODE = re.compile(r"\b[a-z]{1,6}[-_/]?\d[\w-]*")
+_NOUN_ENDING = re.compile(r"(?<=[a-z]{4})(?:ation|ion|al|ure|ment)s?$")
 _INNER_WORD = re.compile(r"(?<=[^.?!:\s])\s+[\"'(]?([^\W\d_]+)")
 
 
@@ -52,9 +54,12 @@ class AskLinker(WTQLinker):
     def link(self, question_id: str, text: str) -> AskQuestion:
         basic, where = super().link(question_id, text), _Text(text)
         tokens, entities = basic.tokens, self._entities(basic, where)
-        named = {i for words in basic.column_words for i in words}
+        # In "the hand saw", no word is about the column On Hand.
+        in_names = _covered([e for e in entities if _is_whole_name(e) and e.length > 1])
+        own = [_outside(words, in_names) for words in basic.column_words]
+        named = {i for words in own for i in words}
         quoted = _covered([each for each in entities if each.fit == "whole"])
-        related = self._headers.related(tokens, named | quoted)
+        related = self._headers.related(tokens, named, quoted)
         explained = named.union(*related, _covered([e for e in entities if e.kind != "number"]))
         unexplained = frozenset(
             i
@@ -74,13 +79,16 @@ class AskLinker(WTQLinker):
             self._table,
             tokens,
             entities,
-            [tuple(sorted({*a, *b})) for a, b in zip(basic.column_words, related, strict=True)],
-            basic.column_weights,
+            [tuple(sorted({*a, *b})) for a, b in zip(own, related, strict=True)],
+            [min(weight, len(at)) for weight, at in zip(basic.column_weights, own, strict=True)],
             AskSpace,
             related,
             capitalised,
             unexplained,
             frozenset(strays),
+            frozenset(
+                i for i, t in enumerate(tokens) if i not in explained and is_about_a_column(t)
+            ),
         )
 
     def _entities(self, basic: Question, where: _Text) -> list[Entity]:
@@ -92,7 +100,7 @@ class AskLinker(WTQLinker):
             if self._dated
         ]
         in_periods = _covered(periods)
-        found = [*periods, *self._negated(tokens)]
+        found = [*periods, *self._reworded(tokens), *self._none_left(tokens)]
         for entity in basic.entities:
             columns = tuple(i for i in entity.columns if i not in self._flags)
             if entity.kind == "string":
@@ -110,13 +118,21 @@ class AskLinker(WTQLinker):
         ]
         return [*self._flagged(tokens), *merged(found)][:MAX_ENTITIES]
 
-    def _negated(self, tokens: Sequence[str]) -> Iterator[Entity]:
-        """Find "unpaid", where the table has only "Paid"."""
+    def _reworded(self, tokens: Sequence[str]) -> Iterator[Entity]:
+        """Find "unpaid" where the table has only "Paid", and "approvals" for "Approved"."""
         for i, token in enumerate(tokens):
-            if token.startswith("un") and len(token) > 5 and not self._phrases.find([token]):
-                for text, column, _, fit in self._phrases.find([token[2:]]):
+            is_negated = token.startswith("un") and len(token) > 5
+            word = token[2:] if is_negated else _NOUN_ENDING.sub("ed", token)
+            if word != token and not self._phrases.find([token]):
+                for text, column, _, fit in self._phrases.find([word]):
                     if fit == "whole":
                         yield Entity("string", text, (Span(i, i + 1),), (column,), "loose")
+
+    def _none_left(self, tokens: Sequence[str]) -> Iterator[Entity]:
+        """Find the zero in "out of stock"."""
+        for i in range(len(tokens)):
+            if tuple(tokens[i : i + 3]) == ("out", "of", "stock"):
+                yield self._number(0.0, Span(i, i + 2))
 
     def _flagged(self, tokens: Sequence[str]) -> Iterator[Entity]:
         """Let "remote" and "not remote" name the rows where the column Remote says yes and no."""
@@ -128,8 +144,8 @@ class AskLinker(WTQLinker):
                 for i, token in enumerate(tokens)
                 if any(stem(token.removeprefix(p)) in stems for p in ("", *NEGATING_PREFIXES))
             ]
-            for value in spellings if places else ():
-                yield Entity("flag", value, (Span(places[-1], places[-1] + 1),), (column,))
+            for kind, value in zip(FLAG_KINDS, spellings, strict=True) if places else ():
+                yield Entity(kind, value, (Span(places[-1], places[-1] + 1),), (column,))
 
 
 def flag_spelling(column: Column) -> tuple[str, str] | None:
@@ -140,6 +156,14 @@ def flag_spelling(column: Column) -> tuple[str, str] | None:
             if all(cell is None or cell in pair for cell in cells):
                 return pair
     return None
+
+
+def _is_whole_name(entity: Entity) -> bool:
+    return entity.kind == "string" and entity.fit == "whole"
+
+
+def _outside(positions: Sequence[int], others: set[int]) -> list[int]:
+    return [i for i in positions if i not in others]
 
 
 def _covered(entities: Sequence[Entity]) -> set[int]:

@@ -17,12 +17,14 @@ class AskQuestion(Question):
         capitalised: The words that have a capital, though they do not begin a sentence.
         unexplained: The words that match nothing in the table, and that the lexicon lacks.
         strays: Those that look like a name or a code, which the table would have to hold.
+        lacked: The words for something that columns often hold, and that none does here.
     """
 
     related: Sequence[frozenset[int]]
     capitalised: frozenset[int]
     unexplained: frozenset[int]
     strays: frozenset[int]
+    lacked: frozenset[int]
 
     @property
     def may_ask_yes_or_no(self) -> bool:

@@ -24,7 +24,7 @@ def refusal(question: AskQuestion, program: Sequence[Expression]) -> str | None:
         words = _quoted(question, question.strays or question.unexplained or numbers)
         return f"The table has no row for {words or 'what the question names'}."
     if name == "no_column":
-        words = _quoted(question, question.unexplained - question.strays or question.unexplained)
+        words = _quoted(question, _missing(question))
         names = [" ".join(column.name.split()) for column in question.table.columns]
         listed = ", ".join(names[:MAX_COLUMNS_NAMED]) + ", ..." * (len(names) > MAX_COLUMNS_NAMED)
         return f"The table has no column for {words or 'what the question asks'}. It has {listed}."
@@ -35,6 +35,12 @@ def refusal(question: AskQuestion, program: Sequence[Expression]) -> str | None:
     if name == "no_match":
         return f"No row is left after these steps: {explain_program(question.table, program[:-1])}"
     return None
+
+
+def _missing(question: AskQuestion) -> frozenset[int]:
+    """Choose the words that most likely name the column that the table lacks."""
+    unexplained = question.unexplained
+    return unexplained - question.strays or question.lacked or unexplained
 
 
 def _quoted(question: AskQuestion, positions: Collection[int]) -> str:
@@ -65,6 +71,9 @@ def doubts(question: AskQuestion, program: Sequence[Expression]) -> dict[str, fl
     ]
     names, cued = [e.operator for e in program], space.cues.positions(question.tokens)
     answer, last = {*execute(question.table, program)} - {None}, program[-1]
+    is_guess = last.column is not None and not question.column_words[last.column]
+    is_check = question.tokens[0] in WORD_CLASSES["auxiliary"] and question.may_ask_yes_or_no
+    is_check &= "or" not in question.tokens
     return {
         "unused value": bool(left_out),
         "unused column": bool(unread),
@@ -73,7 +82,14 @@ def doubts(question: AskQuestion, program: Sequence[Expression]) -> dict[str, fl
         "stray name": bool(question.strays),
         "near match": any(entity.fit != "whole" for entity in entities),
         "operator without its cue": any(n in space.cues and n not in cued for n in names),
-        "unnamed answer column": last.column is not None and not question.column_words[last.column],
+        "unnamed answer column": is_guess,
+        "lacked concept": bool(question.lacked & question.unexplained),
+        "unnamed column of numbers": any(
+            view == "number" and column is not None and not question.column_words[column]
+            for _, column, value, view, _ in program
+            if value is None
+        ),
+        "yes or no out of place": is_check != (answer <= {"yes", "no"}),
         "order of rows": not _BY_ORDER.isdisjoint(names),
         "part of a cell": any(expression.view not in _PLAIN_VIEWS for expression in program),
         "column of mixed cells": any(

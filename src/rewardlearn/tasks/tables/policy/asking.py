@@ -1,5 +1,7 @@
 """The policy of the extended language: the default one, with more inputs and word dropout."""
 
+import math
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
@@ -11,8 +13,13 @@ from torch import Tensor, nn
 
 from rewardlearn.errors import check_range
 from rewardlearn.tasks.tables.ask.concepts import CONCEPTS
-from rewardlearn.tasks.tables.ask.headers import concepts_of_column, concepts_of_word
-from rewardlearn.tasks.tables.ask.lexicon import KNOWN_WORDS, NEGATING_PREFIXES, WORD_CLASSES
+from rewardlearn.tasks.tables.ask.headers import concepts_of_column
+from rewardlearn.tasks.tables.ask.lexicon import (
+    FLAG_KINDS,
+    KNOWN_WORDS,
+    NEGATING_PREFIXES,
+    WORD_CLASSES,
+)
 from rewardlearn.tasks.tables.ask.linking import flag_spelling
 from rewardlearn.tasks.tables.ask.question import AskQuestion
 from rewardlearn.tasks.tables.entities import Entity
@@ -44,15 +51,14 @@ _TOKEN_SETS: dict[str, Callable[[AskQuestion], frozenset[int] | set[int]]] = {
     "capitalised": lambda question: question.capitalised,
     "unexplained": lambda question: question.unexplained,
     "stray": lambda question: question.strays,
-    "a concept that no column holds": lambda question: {
-        i for i in question.unexplained if concepts_of_word(question.tokens[i])
-    },
+    "lacked": lambda question: question.lacked,
+    "lacked and unexplained": lambda question: question.lacked & question.unexplained,
     "range": lambda question: _mentioned(question, lambda e: e.kind == "range"),
-    "flag": lambda question: _mentioned(question, lambda e: e.kind == "flag"),
+    "flag": lambda question: _mentioned(question, lambda e: e.kind in FLAG_KINDS),
     "in a cell": lambda question: _mentioned(question, lambda e: bool(e.columns)),
     "negating prefix": lambda question: {
         i
-        for i in _mentioned(question, lambda e: e.kind == "flag" or e.fit == "loose")
+        for i in _mentioned(question, lambda e: e.kind in FLAG_KINDS or e.fit == "loose")
         if question.tokens[i].startswith(NEGATING_PREFIXES)
         and not any(i in words for words in question.column_words)
     },
@@ -78,8 +84,18 @@ def _is_key(column: Column) -> bool:
     return column.kind == "text" and len(column.index("string").distinct) == len(column.cells)
 
 
+def _magnitude(column: Column) -> float:
+    """Give the digits of a typical number, as a share of six."""
+    cells = column.views.get("number", ())[:_SAMPLED_CELLS]
+    sizes = [abs(cell) for cell in cells if isinstance(cell, float)]
+    return min(math.log10(1 + statistics.median(sizes or [0])) / 6, 1)
+
+
 _COLUMN_STATISTICS: dict[str, Callable[[Column], float]] = {
     "key": _is_key,
+    "magnitude": _magnitude,
+    "no concept": lambda column: not concepts_of_column(column),
+    "plural header": lambda column: column.name.lower().endswith("s"),
     "flag": lambda column: flag_spelling(column) is not None,
     "codes": lambda column: (
         column.kind == "text"
@@ -144,7 +160,7 @@ class AskPolicy(TablePolicy):
 
     scheme = Scheme(
         AskQuestion,
-        Codebook(OPERATORS, ("string", "date", "number", "choice", "range", "flag")),
+        Codebook(OPERATORS, ("string", "date", "number", "choice", "range", *FLAG_KINDS)),
         _token_facts,
         BASIC.token_width + len(_TOKEN_SETS) + len(WORD_CLASSES),
         _column_facts,

@@ -39,7 +39,7 @@ class WTQGuide(Guide[Node]):
         self._table, self._space, self._targets = question.table, space, distinct(targets)
         cues = space.cues.positions(question.tokens)
         self._allowed, self.plausibility = 0, [0.0] * len(space.candidates)
-        for i in cued_choices(question):
+        for i in self._choices(question):
             self._allowed |= 1 << i
             self.plausibility[i] = self._rate(question, space.candidates[i], cues)
         self.start = (space.start, None)
@@ -49,6 +49,9 @@ class WTQGuide(Guide[Node]):
             1 << i for i in members(space.final & self._allowed) if self._could_give(i)
         )
         self._endings: dict[tuple[Rows, Rows], int] = {}
+
+    def _choices(self, question: Question) -> Sequence[int]:
+        return cued_choices(question)
 
     def _rate(
         self, question: Question, candidate: Candidate, cues: Mapping[str, Sequence[int]]

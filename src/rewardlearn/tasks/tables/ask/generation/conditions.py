@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rewardlearn.tasks.tables.ask.generation.patterns import choose, misspelt
+from rewardlearn.tasks.tables.ask.generation.patterns import choose, misspelt, plural
 from rewardlearn.tasks.tables.ask.generation.periods import draw_period
 from rewardlearn.tasks.tables.ask.generation.subjects import read_yaml
 from rewardlearn.tasks.tables.ask.generation.tables import Described, Invented
@@ -23,6 +23,7 @@ _COMPARISONS = {
     "filter_below_average": 0.3,
 }
 _CURRENCIES = ("$", "€", "£")
+_PLAIN_VERBS = ("go/went", "come in/came in", "run/ran", "get/got")
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,13 @@ def is_main(column: Described, columns: Sequence[Described]) -> bool:
     return is_money or measures == [column]
 
 
-def on_text(column: Described, value: str, header: str, rng: random.Random) -> Condition:
-    """Require a value of a column of names or categories, which the question calls ``header``."""
+def on_text(column: Described, value: str, name: str, header: str, rng: random.Random) -> Condition:
+    """Require a ``value`` of a column of text. The question calls them ``name`` and ``header``."""
     kind, expression = (
         column.field.kind,
         Expression("filter_eq", column.position, plain(value), "string"),
     )
-    name = value.lower() if kind in ("type", "state") and rng.random() < 0.5 else value
+    name = name.lower() if kind in ("type", "state") and rng.random() < 0.7 else name
     name = misspelt(name, rng) if rng.random() < 0.025 else name
     if len(name) == 1:
         name = f"{header} {value}"
@@ -92,7 +93,7 @@ def on_text(column: Described, value: str, header: str, rng: random.Random) -> C
         after = (
             f"{{that are {name}|that were {name}|marked {name}|{spelt_out}|with {name} {header}}}"
         )
-        scope = f"{{for|from|on|among}} {name} <nouns>"
+        scope = f"{{for|from|on|among}} {{the |}}{name} {{<nouns>|<nouns>|ones}}"
     else:
         links = [f"{w.partition('/')[2]} by" if "/" in w else w for w in column.field.words]
         links = ["in", "in", "for", "for", "from", "on", "under"] if kind == "type" else links
@@ -101,9 +102,19 @@ def on_text(column: Described, value: str, header: str, rng: random.Random) -> C
         be = any_of(linked, linked, linked, in_full, *[name] * 2 * (kind == "type"))
         after = any_of(linked, linked, linked, linked, in_full, spelt_out)
         scope = any_of(linked, f"for {name}", f"for {name}", in_full, f"for {name} <nouns>")
+        if kind in ("person", "company"):
+            scope = any_of(*[scope] * 5, f"{{for|on|from|across}} {name}'s <nouns>")
+        elif kind == "type":
+            scope = any_of(*[scope] * 5, f"{{for|on|from|of|across}} {{the |}}{plural(name)}")
     before = name if kind in ("type", "state") or rng.random() < 0.3 else ""
+    before += "'s" * (bool(before) and kind == "person")
     moved = f"to {name}" if kind in ("city", "person", "company") and rng.random() < 0.3 else ""
     do, did = (f"{go} {moved}" if moved else "" for go in ("go", "went"))
+    if kind == "state" and name.endswith("ed") and rng.random() < 0.5:
+        do, did = f"{{get|end up}} {name}", f"{{got|have been|ended up}} {name}"
+    elif kind != "state" and not moved and rng.random() < 0.3:
+        verbs = rng.choice(["come/came", "happen/happened", "take place/took place", "go/went"])
+        do, did = (f"{verb} {linked}" for verb in verbs.split("/"))
     do, did = do or f"have {has}", did or (f"have {has}" if rng.random() < 0.3 else "")
     return Condition(expression, column, name, before, after, scope, be, do, did, name)
 
@@ -133,8 +144,10 @@ def on_flag(column: Described, value: str, rng: random.Random) -> Condition:
         be = f"{{not {word}|not {word}|not yet {word}|{before}}}"
     after, scope = f"that {{are|were}} {be}", f"{{for|among}} {before} <nouns>"
     expression = Expression("filter_eq", column.position, cell, "string")
-    do = f"get {word}" if be == word and word.endswith("ed") else ""
-    return Condition(expression, column, "", before, after, scope, be, do, word * bool(do))
+    do = f"get {word}" if be == word and word.endswith(("ed", "paid")) else ""
+    done = f"have been {word}|{word}" if do else f"{{haven't|have not}} been {word} {{yet|}}"
+    did = f"{{{done}}}" * word.endswith(("ed", "paid"))
+    return Condition(expression, column, "", before, after, scope, be, do, did)
 
 
 def on_date(invented: Invented, column: Described, anchor: str, rng: random.Random) -> Condition:
@@ -214,6 +227,8 @@ def on_number(
             f"{verb} {holding if is_counted else test}"
             for verb in rng.choice(measure.verbs).split("/")
         )
+    if not do and bare and rng.random() < 0.6:
+        do, did = (f"{verb} {test}" for verb in rng.choice(_PLAIN_VERBS).split("/"))
     after = any_of(
         *[f"with {holding}"] * 2,
         f"where {{the |}}{header} is {test}",

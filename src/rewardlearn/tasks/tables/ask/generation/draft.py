@@ -13,13 +13,21 @@ from rewardlearn.tasks.tables.ask.generation.conditions import (
 )
 from rewardlearn.tasks.tables.ask.generation.patterns import UnsuitableError, plural
 from rewardlearn.tasks.tables.ask.generation.scene import Scene
-from rewardlearn.tasks.tables.ask.generation.subjects import CATEGORIES, KEYS, Measure, read_yaml
+from rewardlearn.tasks.tables.ask.generation.subjects import (
+    CATEGORIES,
+    KEYS,
+    Measure,
+    read_yaml,
+    subjects,
+)
 from rewardlearn.tasks.tables.ask.generation.tables import Described, made_up_word
+from rewardlearn.tasks.tables.language.expression import Expression
 
 LIMIT = "\0"
 """Holds the place of a limit, which depends on the rows that the whole question selects."""
 
 NEW_WORDS = 0.12
+OTHER_NOUNS = 0.04
 
 _PARTIES = ("person", "company")
 _GOODS = ("Product", "Item", "Line", "Material", "Part")
@@ -38,6 +46,13 @@ def _needed(found: Any) -> Any:
     if not found:
         raise UnsuitableError
     return found
+
+
+def _event_of(condition: Condition) -> str:
+    """Give a noun such as "cancellation" for the rows that are Cancelled, if there is one."""
+    events: dict[str, str] = read_yaml("wordings.yaml")["events"]
+    is_equal = condition.expression.operator == "filter_eq"
+    return events.get(str(condition.expression.value), "") * is_equal
 
 
 class Draft:
@@ -61,6 +76,8 @@ class Draft:
         self.second: Condition | None = None
         self.either: Sequence[Condition] = ()
         self._own_noun = self._or_new(self.rng.choice(scene.invented.subject.nouns))
+        if self.rng.random() < OTHER_NOUNS:
+            self._own_noun = self.rng.choice(self.rng.choice(subjects("train")).nouns)
         self._party: Described | None = None
         self._is_main = False
 
@@ -83,6 +100,9 @@ class Draft:
     def _or_new(self, word: str, ending: str = "") -> str:
         """At times give a made-up word instead, as people use words that no list has."""
         return made_up_word(self.rng) + ending if self.rng.random() < NEW_WORDS else word
+
+    def _new(self) -> str:
+        return made_up_word(self.rng)
 
     # Rows and conditions
 
@@ -112,6 +132,8 @@ class Draft:
             is_type = each.column.field.kind == "type" and each.column.name not in _GOODS
             if is_type and each.before and noun == self._own_noun and self.rng.random() < 0.15:
                 noun = each.name  # "engineers", for the employees whose role is Engineer
+            elif _event_of(each) and noun == self._own_noun and self.rng.random() < 0.2:
+                noun = _event_of(each)
             elif each.before and self.rng.random() < 0.6:
                 before += f"{each.before} "
             else:
@@ -185,6 +207,39 @@ class Draft:
         in_full = f"the {name} {column.name.lower()}" * (column.field.kind not in _PARTIES)
         return any_of(name, name, name, in_full)
 
+    def _event(self) -> str:
+        condition = self.scene.condition(self.scene.pick(self.scene.free("state", "flag")))
+        return str(_needed(_event_of(self._add(condition)) or condition.before))
+
+    def _kind(self, mark: str = "") -> str:
+        column = self.scene.pick(self.scene.free("type"))
+        return self._add(self.scene.condition(column, may_negate=False), mark).name
+
+    def _kinds(self) -> str:
+        return plural(self._kind())
+
+    def _stock(self) -> str:
+        self.scene.role("measure", lambda c: "Stock" in c.field.headers and c.position is not None)
+        self._is_main = True
+        return ""
+
+    def _stocked(self) -> str:
+        """Name a product in the plural, so that "how many" asks for its stock."""
+        self._stock()
+        column = self.scene.pick(self.scene.free("title"))
+        return plural(self._add(self.scene.condition(column)).name.lower())
+
+    def _none_left(self) -> str:
+        self._stock()
+        column = self.scene.roles["measure"]
+        self._add(Condition(Expression("filter_eq", column.position, 0.0, "number"), column))
+        return "out of stock"
+
+    def _compared(self) -> str:
+        """Give a limit with what it counts, as in "more than 50 guests"."""
+        column = self.scene.role("tested", lambda c: c.field.measure and c.field.measure.counted)
+        return f"{self._test()} {self.scene.header(column)}"
+
     def _goods(self) -> str:
         """Name a product, so that "how many" counts its units and not its rows."""
         column = self.scene.pick([c for c in self.scene.free("type") if c.name in _GOODS])
@@ -246,6 +301,10 @@ class Draft:
         self.scene.roles["attribute"] = self._date_column()
         return ""
 
+    def _no_date(self) -> str:
+        _needed(not self.scene.of_kind("date", "year"))
+        return ""
+
     def _date_verb(self) -> str:
         return self._undated() + "{happen|start|take place|come in|come through|occur}"
 
@@ -282,6 +341,16 @@ class Draft:
         )
         _needed(len(self.scene.of_kind(*_PARTIES)) == 1 or self._party.field.kind == "person")
         return "who"
+
+    def _where(self, role: str = "category") -> str:
+        _needed(len(self.scene.of_kind("city")) == 1)
+        self._party = self.scene.role(
+            role, lambda c: c.field.kind == "city" and c.position is not None
+        )
+        return "where"
+
+    def _where_group(self) -> str:
+        return self._where("group")
 
     def _who_group(self) -> str:
         return self._who("group")
@@ -355,6 +424,14 @@ class Draft:
         """Name what is counted, as in "sold 5 units". A verb implies any other number."""
         return self._measure() if self._words_of_measure(lambda m: m.verbs).counted else ""
 
+    def _uncounted(self) -> str:
+        self._words_of_measure(lambda m: not m.counted)
+        return ""
+
+    def _units(self) -> str:
+        self._words_of_measure(lambda m: m.counted)
+        return self._measure()
+
     def _how_much(self) -> str:
         if counted := self._counted():
             return f"how many {counted}"
@@ -368,6 +445,8 @@ class Draft:
     def _measure_verb(self, form: int, ending: str) -> str:
         verb = self.rng.choice(self._words_of_measure(lambda m: m.verbs).verbs).split("/")[form]
         column = self.scene.roles["measure"]
+        if column.position is None:
+            return self.scene.imply(column, verb)
         is_clear = column in self.scene.named or is_main(column, self.scene.invented.columns)
         return self._or_new(verb, ending) if is_clear else verb
 
@@ -391,10 +470,12 @@ class Draft:
         return self.rng.choice(measure.high if self.is_high else measure.low).split("/")
 
     def _er(self) -> str:
-        return self._adjective()[0]
+        word = self._adjective()[0]
+        return self.scene.imply(self.scene.roles["measure"], word)
 
     def _est(self) -> str:
-        return self._adjective()[1]
+        word = self._adjective()[1]
+        return self.scene.imply(self.scene.roles["measure"], word)
 
     def _plain(self) -> str:
         self.is_high = True

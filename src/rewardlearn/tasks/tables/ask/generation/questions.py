@@ -29,7 +29,7 @@ PER_TABLE = 20
 TRIES = 25
 MAX_ITEMS = 10
 
-_LACKS: Mapping[Lack, float] = {None: 89, "row": 5, "column": 6}
+_LACKS: Mapping[Lack, float] = {None: 88, "row": 5, "column": 7}
 _AVERAGED_ONLY = ("rating", "score", "age", "year", "temperature", "percent")
 
 
@@ -75,7 +75,7 @@ def _run(table: Table, program: Program) -> Answer:
 def _write(draft: Draft, kind: Mapping[str, Any]) -> tuple[str, Program]:
     rng, scene = draft.rng, draft.scene
     pattern = rng.choice(kind["wordings"])
-    if rng.random() < 0.1 and (not kind.get("checks") or rng.random() < 0.3):
+    if rng.random() < 0.12 and (not kind.get("checks") or rng.random() < 0.6):
         pattern = f"<opening> {pattern}"
     text = expand(pattern + " <closing>" * (rng.random() < 0.1), draft.fill, rng)
     draft.check()
@@ -91,11 +91,10 @@ def _write(draft: Draft, kind: Mapping[str, Any]) -> tuple[str, Program]:
         program = _with_limit(draft, program)
         text = text.replace(LIMIT, spell_number(float(program[-1].value or 0), rng))
     text = as_typed(text, rng)
-    if (
-        kind["program"] == ["no_column"]
-        and not AskLinker(scene.invented.table).link("", text).unexplained
-    ):
-        raise UnsuitableError
+    if kind["program"] == ["no_column"]:
+        question = AskLinker(scene.invented.table).link("", text)
+        if not question.unexplained and not question.lacked:
+            raise UnsuitableError
     return text, program
 
 

@@ -14,7 +14,7 @@ from rewardlearn.tasks.tables.ask.generation.subjects import (
     subjects,
 )
 from rewardlearn.tasks.tables.ask.generation.tables import Described, Invented, made_up_word
-from rewardlearn.tasks.tables.ask.headers import HeaderIndex
+from rewardlearn.tasks.tables.ask.headers import HeaderIndex, concepts_of_word
 from rewardlearn.tasks.tables.ask.lexicon import KNOWN_WORDS
 from rewardlearn.tasks.tables.text import tokenize
 
@@ -107,11 +107,23 @@ class Scene:
         if (
             not heads
             or known & {*heads, " ".join(words)}
-            or any(HeaderIndex(invented.table).related(heads, ()))
+            or any(HeaderIndex(invented.table).related(heads))
         ):
             raise UnsuitableError
         self.is_lacking = True
         return column.name.lower()
+
+    def imply(self, column: Described, phrase: str) -> str:
+        """Refer to a column by a word such as "cheapest", which must show it if it is absent."""
+        if column.position is None and column not in self.named:
+            words = [word for word in tokenize(phrase) if concepts_of_word(word)]
+            family = column.field.measure and column.field.measure.family
+            held = {c.field.measure.family for c in self.invented.columns if c.field.measure}
+            is_related = any(HeaderIndex(self.invented.table).related(words))
+            if not words or is_related or held & {family, "figure"}:
+                raise UnsuitableError
+            self.is_lacking, self.named[column] = True, column.name.lower()
+        return phrase
 
     def _absent(self) -> list[Described]:
         """At times offer columns that the table lacks, if the question should name one."""
@@ -168,11 +180,19 @@ class Scene:
             return conditions.on_date(invented, column, self.cell(column, "date", anchored), rng)
         if column.field.kind == "flag":
             return conditions.on_flag(column, self.cell(column), rng)
-        found = conditions.on_text(
-            column, self.cell(column, "", anchored), self._header(column), rng
-        )
+        value = self.cell(column, "", anchored)
+        name = self._short_name(column, value)
+        found = conditions.on_text(column, value, name, self._header(column), rng)
         is_negated = may_negate and column.field.kind in CATEGORIES and rng.random() < 0.07
         return conditions.negated(found) if is_negated and not self.is_lacking else found
+
+    def _short_name(self, column: Described, value: str) -> str:
+        """At times call a person or a company by one word, if no other has that word."""
+        if column.field.kind in ("person", "company") and self.rng.random() < 0.2:
+            part = self.rng.choice(value.split()[: 1 if column.field.kind == "company" else 2])
+            if {cell for cell in self.cells(column) if part in cell.split()} == {value}:
+                return value if part.endswith(".") else part
+        return value
 
     def _mention(self, column: Described) -> str:
         """Name a column in a condition, which may or may not come to use that name."""

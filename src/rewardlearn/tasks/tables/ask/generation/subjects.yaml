@@ -362,6 +362,146 @@ train:
       - days | Transit Days, Days in Transit, Lead Time
       - price | Postage, Fee, Freight Cost
       - flag | Late, Insured
+  - nouns: part, item, product, supply
+    verbs: stocked, stored, counted
+    columns:
+      - title | Item, Part, Description, Product
+      - type | Category, Group | Fasteners, Cables, Packaging, Cleaning, Safety Gear, Stationery
+      - city | Warehouse, Location, Depot | in, at, stored in
+      - company | Supplier, Manufacturer | supply/supplied, make/made, from
+      - count | Stock, Qty on Hand, Quantity, Stock Level, Available | have/had, hold/held
+      - count | Units Sold, Sold | sell/sold
+      - price | Unit Cost, Price, Cost per Unit
+      - date | Last Ordered, Received, Last Counted | ordered, received, counted
+  - nouns: case, issue, incident, request
+    verbs: raised, logged, reported, opened
+    columns:
+      - code | Case, Incident ID, Request No, Case #
+      - date | Created, Reported On, Logged | created, reported, logged, raised
+      - company | Customer, Account, Reported By | report/reported, raise/raised, from
+      - person | Assignee, Agent, Engineer | handle/handled, resolve/resolved, assigned to
+      - type | Topic, Component, Issue Type | Billing, Outage, Password, Installation, Bug, Shipping
+      - state | Severity, Priority, Impact | High, Medium, Low, Critical
+      - state | Status | Open, Closed, Escalated, Resolved, In Progress
+      - hours | Resolution Hours, Time to Resolve, Response Time
+      - count | Replies, Messages, Reopens
+  - nouns: quote, estimate, job
+    verbs: issued, sent, quoted
+    columns:
+      - code | Quote, Quote No, Job Ref
+      - date | Issue Date, Sent, Date | issued, sent
+      - company | Customer, Client, Bill To | accept/accepted, for, sent to
+      - type | Work, Job Type, Trade | Plumbing, Roofing, Painting, Wiring, Flooring, Landscaping
+      - person | Estimator, Foreman, Crew Lead | do/done, lead/led, run/ran
+      - hours | Labour Hours, Hours
+      - amount | Quoted, Total, Net, Billed | quote/quoted, bill/billed
+      - state | Status, Outcome | Accepted, Declined, Expired, Draft, Overdue
+      - flag | Paid, Invoiced, Completed
+  - nouns: unit, apartment, property, lease
+    verbs: let, listed, leased
+    columns:
+      - code | Unit, Listing, Property ID
+      - name | Tenant, Occupant
+      - city | Area, District, Building | in, located in
+      - type | Type, Property Type | Studio, Flat, Townhouse, Office, Bungalow
+      - count | Rooms, Bathrooms, Parking Spaces
+      - area | Size, Floor Area, Sqm
+      - price | Rent, Monthly Rent, Asking Price | rent for/rented for, pay/paid
+      - date | Lease Start, Listed, Move In | listed, leased, starting
+      - flag | Furnished, Occupied
+  - nouns: load, consignment, container
+    verbs: shipped, hauled, moved
+    columns:
+      - code | Consignment, Load No, Waybill
+      - date | Ship Date, Picked Up, Departed | shipped, picked up, sent
+      - company | Haulier, Forwarder, Shipper | haul/hauled, carry/carried, move/moved, with
+      - city | Port, Destination, Ship To | to, going to, sent to
+      - type | Mode, Cargo | Rail, Road, Air, Sea
+      - count | Pallets, Cartons, Boxes | carry/carried, ship/shipped
+      - weight | Gross Weight, Tonnage, Weight
+      - amount | Freight, Shipping Cost, Charge
+      - state | Status | Delivered, In Transit, Delayed, Lost, Cancelled
+  - nouns: purchase order, requisition, order
+    verbs: raised, placed, issued
+    columns:
+      - code | PO, PO Number, Requisition
+      - date | Raised, Order Date, PO Date | raised, ordered, placed
+      - company | Supplier, Vendor | supply/supplied, from, with, placed with
+      - type | Department, Cost Centre | Facilities, Research, Production, Sales, Kitchen
+      - person | Buyer, Requested By, Approver | request/requested, approve/approved, raise/raised
+      - count | Quantity, Lines, Items | order/ordered, buy/bought
+      - amount | Value, Amount, PO Total
+      - days | Lead Time, Days to Deliver
+      - state | Status | Approved, Rejected, Received, Pending, Cancelled
+  - nouns: treatment, booking, appointment
+    verbs: booked, done, given
+    columns:
+      - code | Booking, Booking No, Slot
+      - date | Date, Day, Booked For | booked, done
+      - person | Stylist, Therapist, Barber | do/done, see/seen, with
+      - type | Service, Treatment | Haircut, Massage, Manicure, Facial, Colouring, Shave
+      - minutes | Length, Duration, Mins
+      - price | Price, Charge, Paid
+      - figure | Tip, Discount
+      - rating | Rating, Stars
+      - state | Status | Completed, Cancelled, No-show, Refunded
+  - nouns: candidate, applicant, application
+    verbs: interviewed, received, screened
+    columns:
+      - name | Candidate, Applicant, Name
+      - type | Role, Vacancy | Developer, Accountant, Nurse, Driver, Cashier, Designer
+      - type | Source, Found Via | Referral, Job Board, Agency, Careers Page
+      - person | Recruiter, Interviewer | interview/interviewed, screen/screened
+      - date | Applied, Interview Date, Applied On | applied, interviewed
+      - count | Years of Experience, Interviews
+      - score | Test Score, Interview Score
+      - salary | Expected Salary, Offer
+      - state | Stage, Outcome | Hired, Rejected, Shortlisted, Withdrawn, Offered
+  - nouns: post, article, video, piece
+    verbs: published, posted
+    columns:
+      - title | Title, Post, Headline
+      - person | Author, Creator, Editor | write/written, post/posted, by
+      - type | Platform, Section, Format | Blog, Newsletter, Podcast, Tutorial, News
+      - date | Published, Posted, Publish Date | published, posted
+      - count | Views, Reads, Reach | get/got, draw/drew
+      - count | Likes, Shares, Comments | get/got
+      - minutes | Read Time, Length
+      - percent | Open Rate, Bounce Rate, Engagement
+  - nouns: inspection, audit, check
+    verbs: carried out, done, performed
+    columns:
+      - code | Inspection, Audit ID, Report No
+      - date | Inspected, Audit Date, Date | inspected, carried out, done
+      - city | Site, Facility, Premises | at, in
+      - person | Inspector, Auditor, Assessor | inspect/inspected, audit/audited, do/done
+      - type | Type, Scope | Fire, Hygiene, Electrical, Structural
+      - count | Findings, Violations, Issues Found | find/found
+      - score | Score, Compliance Score
+      - amount | Fine, Fee
+      - state | Result, Verdict | Passed, Failed, Conditional
+  - nouns: claim, case
+    verbs: filed, lodged, settled
+    columns:
+      - code | Claim No, Claim ID, Reference
+      - date | Filed, Loss Date, Date Filed | filed, lodged
+      - type | Claim Type, Cause | Theft, Flood, Fire, Collision, Storm
+      - person | Adjuster, Handler | handle/handled, settle/settled, assigned to
+      - city | Branch, Office | in, from, at
+      - amount | Payout, Claimed, Settlement | claim/claimed, pay out/paid out
+      - days | Days Open, Days to Settle
+      - state | Status, Decision | Approved, Denied, Under Review, Settled
+  - nouns: return, refund
+    verbs: processed, received, logged
+    columns:
+      - code | RMA, Return ID, Return No
+      - date | Return Date, Received, Date | returned, received, processed
+      - type | Product, Item | Jacket, Blender, Lamp, Backpack, Kettle, Speaker
+      - type | Reason | Faulty, Wrong Size, Damaged, Changed Mind, Late Delivery
+      - city | Store, Outlet | at, from, in
+      - count | Qty, Units | return/returned
+      - amount | Refund, Refund Amount, Credit | refund/refunded
+      - flag | Restocked, Approved
 val:
   - nouns: harvest, load
     verbs: picked, gathered

@@ -101,7 +101,8 @@ def _disguised(subject: Subject, rng: random.Random) -> Subject:
     def disguise(field: Field) -> Field:
         if field.kind in ("type", "state"):
             field = replace(field, words=[made_up_word(rng).title() for _ in range(6)])
-        if field.kind in (*CATEGORIES, "count", "figure", "flag") and rng.random() < 0.6:
+        is_open = field.kind in (*CATEGORIES, "count", "figure", "flag")
+        if rng.random() < (0.6 if is_open else 0.3 * (field.kind in ("amount", "price"))):
             return replace(
                 field, headers=[made_up_word(rng).title() + "s" * (field.kind == "count")]
             )
@@ -144,7 +145,10 @@ def _numbers(field: Field, size: int, rng: random.Random) -> list[str]:
         high = rng.choice([high, high // 4, max(high // 30, low + 9)])
     decimals = decimals if decimals < 0 or rng.random() < 0.5 else 0
     numbers = [round(rng.uniform(low, high), decimals) for _ in range(size)]
-    return [f"{number:.{max(decimals, 0)}f}" for number in numbers]
+    if "Stock" in field.headers and rng.random() < 0.6:
+        numbers = [number * (rng.random() < 0.85) for number in numbers]
+    sign = rng.choice(["$", "£", "€", "", "", "", ""]) * (field.measure.family == "money")
+    return [f"{sign}{number:.{max(decimals, 0)}f}" for number in numbers]
 
 
 def _values(field: Field, count: int, rng: random.Random) -> list[str]:

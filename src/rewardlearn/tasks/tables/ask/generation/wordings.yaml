@@ -4,8 +4,8 @@
 # name ends in .high or .low is chosen by the direction of the question, as is an operator that is
 # written high/low. A program's steps are "operator column value".
 phrases:
-  what: "{what is|what is|what's|what was|whats|what is|tell me|give me|show me|find|show|get me|I need}"
-  what_are: "{what are|what were|which are|list|list|show|show me|name|give me|find}"
+  what: "{what is|what is|what's|what was|whats|what is|tell me|give me|show me|find|show|get me|I need|can you give me|work out|calculate}"
+  what_are: "{what are|what were|which are|list|list|show|show me|name|give me|find|can you list|I need|pull up}"
   which: "{which|which|which|what}"
   has: "{has|has|had|has got|got|shows|recorded|saw}"
   have: "{have|have|had}"
@@ -15,7 +15,7 @@ phrases:
   of: "{of|of|for|for|on}"
   of_all: "{of|of|for|for|of the|of all|for all|across|across all|on|from|for the|among}"
   total: "{total|total|total|total|combined|overall|summed}"
-  in_total: "{in total|in total|altogether|overall|combined|all together|all told|in all|total}"
+  in_total: "{in total|in total|altogether|overall|combined|all together|all told|in all|total|, all added up|put together|, all in}"
   average: "{average|average|average|average|mean|avg|typical}"
   percent: "{percentage|percentage|percent|percent|share|share|proportion|fraction|%|portion}"
   highest.high: "{highest|highest|highest|largest|biggest|greatest|top|maximum|max|most|best}"
@@ -41,15 +41,27 @@ phrases:
   common.high: "{most common|most frequent|most popular|most used|commonest|busiest}"
   common.low: "{least common|least frequent|least popular|rarest|least used}"
   each: "{for each|per|by|by|in each|for every|broken down by|grouped by|split by}"
+  rank.high: "{highest|top}"
+  rank.low: "{lowest|bottom}"
+  stay.high: "the shortest time"
+  stay.low: "{the |}longest"
+  in_percent: "{, as a percentage|, in percent| in %|, percentage-wise| as a percent|, in percentage terms}"
+  summed: "{, adding up all <nouns>|, summed over all their <nouns>|, counting all <nouns> together| across all their <nouns>| when you add them up}"
   absent_state: "{refunded|audited|damaged|insured|recalled|verified|archived|stolen|flagged|married|certified|recycled|upgraded|promoted|disputed|fraudulent|imported|left-handed}"
   absent_who: "{who approved|who signed off on|who audited|who packed|who referred|who designed|what colour is|how tall is|how old is|how heavy is|how satisfied was}"
-  opening: "{can you tell me|could you tell me|please tell me|tell me|quick question:|hey,|do you know|I'd like to know|I want to know|ok so|just wondering,|in this table,|according to the data,|any idea|remind me,|please|help me out,|can you work out|could you check|one more thing:|my manager is asking|before the meeting, I need to know|sorry, silly question, but|for the monthly review:|I forget,|we are planning ahead, so|hi there!|looking at this list,}"
-  closing: "{please|so far|in the table|in this sheet|again|exactly|here|on record|on the list|right now|at the moment|this year|for us|thanks|to date|on file|according to this|in the system}"
+  opening: "{can you tell me|could you tell me|please tell me|tell me|quick question:|hey,|do you know|I'd like to know|I want to know|ok so|just wondering,|in this table,|according to the data,|any idea|remind me,|please|help me out,|can you work out|could you check|one more thing:|my manager is asking|before the meeting, I need to know|sorry, silly question, but|for the monthly review:|I forget,|we are planning ahead, so|hi there!|looking at this list,|quick one -|quick check,|just to confirm,|out of curiosity,|for the <new> meeting,|I am <new>ing a <new> -|<new> question:|our <new> wants to know|for my report:|can you look up|would you mind telling me}"
+  closing: "{please|so far|in the table|in this sheet|again|exactly|here|on record|on the list|right now|at the moment|this year|for us|thanks|to date|on file|according to this|in the system|, please|then|, if you can|, roughly|with us|, for my <new>|- thanks}"
+
+# The noun for a row in each of these states.
+events:
+  {cancelled: cancellation, approved: approval, rejected: rejection, completed: completion,
+   returned: return, failed: failure, passed: pass, churned: churn, delayed: delay, won: win,
+   defaulted: default, refunded: refund, disputed: dispute, confirmed: confirmation}
 
 conditions:
-  filter_greater: "{over|over|above|above|more than|more than|greater than|higher than|exceeding|>|in excess of|bigger than} <value>"
+  filter_greater: "{over|over|above|above|more than|more than|greater than|higher than|exceeding|>|in excess of|bigger than|north of} <value>"
   filter_less: "{under|under|below|below|less than|less than|lower than|<|fewer than|smaller than} <value>"
-  filter_ge: "{at least <value>|at least <value>|<value> or more|<value> or higher|<value> or above|<value> and up|no less than <value>|<value>+}"
+  filter_ge: "{at least <value>|at least <value>|<value> or more|<value> or higher|<value> or above|<value> or better|<value> and up|no less than <value>|<value>+}"
   filter_le: "{at most <value>|<value> or less|<value> or less|<value> or lower|<value> or under|no more than <value>|up to <value>|<value> or fewer}"
   filter_eq: "{exactly <value>|<value>|<value>|equal to <value>}"
   filter_between: "{between <value> and <end>|between <value> and <end>|from <value> to <end>|in the <value> to <end> range}"
@@ -80,6 +92,32 @@ kinds:
       - "how much <measure> {did <key> have|is on <key>|was there for <key>}"
       - "{when|when|on what date|what day|what date} {was <key> <dated>|did <key> <date_verb>|is <key> <dated>}"
       - "<what> the <attribute> <of> the <row+>"
+      - "<where> {<is> <key> {located|based|held||}|<did> <key> {go|work|happen|take place|end up|come from}|can I find <key>}"
+      - "{<who> <is> {<key> with|on <key>|behind <key>|responsible for <key>}|<who> {did|handled|dealt with|looked after} <key>|<who> <is> <new>ing <key>}"
+      - "{<who> did we <new> <key> {to|from|for}|<who> <is> <key> <happened> {by|to|for}}"
+      - "<how_much> did we <verb> {for|on|at} <key>"
+      - "how many <units> {<did> <key> {have|get|<new>}|were {there |<new>ed |}{at|in|on|for} <key>|does <key> have left}"
+      - "{<which> <category>|what kind of <category>} {is|was} <key>"
+      - "{for|on|regarding|about} <key>, {<what> the <attribute>|which <category> was it}"
+      - "<key> {-|:} {<attribute>|what <attribute>|<what> the <attribute>}"
+      - "{when's|when is|when was} {the <noun> for |}<key> <undated>"
+      - "how much <measure> {did <key> <new>|has <key> got {left|}}"
+  - weight: 0.5
+    program: [filters, hop measure]
+    wordings: ["how many <stocked> {do we have|have we got|are left|are in stock|are there|do we have left}"]
+  - weight: 0.2
+    program: [argmax/argmin measure, hop label]
+    wordings: ["<which> <noun> {are we <rank> on|do we have the <most> of} <stock>"]
+  - weight: 0.15
+    program: [filters, count]
+    wordings: ["how many <rows> are <none_left>"]
+  - weight: 0.15
+    program: [filters, hop label]
+    wordings: ["{<which> <nouns> are|what is} <none_left>"]
+  - weight: 0.15
+    checks: true
+    program: [filters, any]
+    wordings: ["{is anything|are any <rows>|is <key>} <none_left>"]
   - weight: 3
     program: [filters, hop label]
     wordings:
@@ -109,6 +147,12 @@ kinds:
       - "{of|among|out of} the <rows+>, which {one |}{<has> the <highest> <measure>|<is> the <est>}"
       - "<scope+>, <which> <noun> {<has> the <highest> <measure>|<verbed> the <most_of>}"
       - "{<highest> <measure>|<highest>-<measure>} <row>"
+      - "{<est> <row>|<est> <noun> <scope+>|<est> <row> - which one is it}"
+      - "which of {our|the} <rows> {<is> the <est>|<has> the <highest> <measure>|<verbed> the <most_of>}"
+      - "<which> <row> {<new>ed|got|had|used|needed} the <most> <measure>"
+      - "{<what> our |}<top> <row> {by|in terms of|for|measured by} <measure>"
+      - "<which> <row> did we <verb> the <most_of> {on|for}"
+      - "<which> <row> {<is>|comes|ranks} <rank> {in|on|by|for} <measure>"
   - weight: 3
     program: [filters, argmax/argmin measure, hop attribute]
     wordings:
@@ -118,6 +162,8 @@ kinds:
       - "<which> <category> <is> the <est> <row> {in|from|for}"
       - "when was the {<est> <row>|<row> with the <highest> <measure>} {<dated>|<undated>}"
       - "{on |}<which> {date|day} <undated>{had|saw|did we have} the <highest> <measure> <scope>"
+      - "{<who>|<where>} <is> the <est> <row> {for|from|with|}"
+      - "{<who> <is> the <category>|<what> the <attribute>} {on|for} our <est> <row>"
   - weight: 2
     program: [filters, maximum/minimum measure]
     wordings:
@@ -131,6 +177,9 @@ kinds:
       - "{<which> <row>|<who_row>} {was |}<date_past> <lately>"
       - "<which> <row> <has> the <latest> <date>"
       - "{<what> |}<agent>'s <latest> <noun>"
+      - "<who_row> has been {here|with us|around|on the books} <stay> <undated>"
+      - "{<which> <row>|what} {<date_past>|got <date_past>|came in <undated>|happened <undated>|starts <undated>} <lately>"
+      - "<who_row> <is> our <latest> {<noun>|<new>}"
   - weight: 1.2
     program: [filters, argmax/argmin date, hop attribute]
     wordings:
@@ -158,6 +207,12 @@ kinds:
       - "how many {people|of them|entries|rows|records|} <predicate>"
       - "{<noun> count <scope+>|<rows+> count|<rows+>, how many are there}"
       - "<scope+>, how many <rows> {<are> there|<predicate>}"
+      - "<rows+>{ -|,|:} how many"
+      - "how many <kinds> {<are> there|do we have|did <agent> <act>|<predicate>|<scope+>}"
+      - "how {often|many times} {was <agent> <event>|did <agent> <act> {a <row>|<kind>}}"
+      - "{headcount|number of people|how many people} <people> {<scope+>|<predicate>}"
+      - "{I need|give me|can I get} a count of {the |all |}<rows+>"
+      - "how many <rows> {<predicate>|did <agent> <new>}"
   - weight: 1
     program: [filters, count_distinct group]
     wordings:
@@ -180,6 +235,13 @@ kinds:
       - "{<what> the |}<total> {value |}<of_all> <rows+> <main>"
       - "how many <goods> {did we <verb>|were <verbed>|have been <verbed>} <scope> {|<in_total>}"
       - "<measure> {total |}<scope+> {<in_total>|<in_total>|}"
+      - "how many <units> {were there|did we have|do we have|did we <new>|were <new>ed|are there} {<scope+>|<scope> <in_total>}"
+      - "{how many <units>|how much <measure>} {did|has} <agent> {<new>|get through|have|use|rack up} {|<in_total>}"
+      - "<in_total>, <how_much> {did we <verb>|went into <rows+>|was <verbed>} <scope>"
+      - "how much {<measure>|money <main>|<main>} {is|was} {still |}<event>"
+      - "what {did we <verb>|have we <verbed>} <uncounted><scope+> {|<in_total>}"
+      - "{<what> the |}<total> <kind> <measure>"
+      - "how many <units> of <kind> did we {<verb>|<new>} <scope>"
   - weight: 6
     program: [filters, average measure]
     wordings:
@@ -190,6 +252,9 @@ kinds:
       - "<how_much> {<did> a <row>|do <rows>|<did> <agent>} <verb> {on average|on average per <noun>|typically}"
       - "{<what> |}<agent>'s <average> <measure> <scope>"
       - "{how <plain> <are> <rows>|<what> the <measure> <of_all> <rows>} on average"
+      - "what {does|did} a {|typical |}<row> <verb> <uncounted>on average"
+      - "{<average> <measure>|<average> <new> <measure>} {<scope+>|per <noun>}"
+      - "how many <units> {does|did} {a <row>|<agent>} {have|get} on average"
   - weight: 6
     program: [filters, group, highest_sum/lowest_sum measure 1]
     wordings:
@@ -204,6 +269,11 @@ kinds:
       - "{<in_total>|summed up|when you add it all up|across all <nouns>}, {<which> <group>|<who_group>} {<has> the <most> <measure>|<verbed> the <most_of>}"
       - "<which> <group> <has> the <most> <measure> {across all|over all|if you sum} {its|their|the} <nouns>"
       - "<which> <group>'s <rows> {add up to the <highest> <measure>|<verbed> the <most_of> <in_total>}"
+      - "{<which> <group>|<who_group>} {<has> the <most> <measure>|<verbed> the <most_of>}<summed>"
+      - "{<which> <group>|<who_group>} {<new>ed|has <new>ed|used|got|did} the <most> {<measure>|<new> by <measure>} {|<in_total>}"
+      - "{<who_group> is|which is|what is} our <top> <group> {by|in terms of} {<total> |}<measure>"
+      - "<which> <group> {costs us|brings in|makes} the <most_money> {money <main>|<main>|in <measure>} {|<in_total>}"
+      - "<where_group> {did we <verb> the <most_of>|is <total> <measure> <rank>} {|<in_total>}"
   - weight: 4
     program: [filters, group, highest_average/lowest_average measure 1]
     wordings:
@@ -213,6 +283,9 @@ kinds:
       - "{<group> with the <highest>|<top> <group> by} <average> <measure> <scope>"
       - "{<est> <group>|<which> <group> is <est>} {on average|per <noun> on average}"
       - "<which> <group> averages the <highest> <measure>"
+      - "in <which> <group> are <nouns> <est> on average"
+      - "<which> <group> {gives|gets|<new>s} the <highest> {<measures> on average|<average> <measure>}"
+      - "<which> <group>'s <nouns> {are the <est>|<verbed> the <most_of>} {on average|typically}"
   - weight: 3.5
     program: [filters, group, highest_count/lowest_count - 1]
     wordings:
@@ -222,6 +295,10 @@ kinds:
       - "<which> <group> {appears|comes up|shows up|occurs|is used} {the |}<most_money> {often|frequently} <scope>"
       - "{<group> with the <most>|<top> <group> by number of} <rows>"
       - "in <which> <group> {were|did we have} the <most> <rows> {<happened>|}"
+      - "<which> <group> {do we see|do we <new>|gets <happened>|is <happened>|did we use} {the |}<most_money> {often|}"
+      - "{<which> <group>|<who_group>} {<new>ed|<new>s|runs|handled|gets} the <most> <rows>"
+      - "{<which> <group>|<who_group>} {<is> <be>|<predicate1>} {the |}<most_money> {often|}"
+      - "<where_group> {do we have|were there|did we <new>} the <most> <rows>"
   - weight: 0.8
     program: [filters, group, highest_sum/lowest_sum measure 1]
     wordings:
@@ -250,6 +327,10 @@ kinds:
       - "{<what_are> |}<agent>'s <n> <est> <nouns>"
       - "{<what_are> the |}<n> <highest>{ |-}<measure> <rows>"
       - "{<what_are> the |}<top> <n> <rows> <main>"
+      - "{<what_are> the |}<n> <rows> that {<verbed> the <most_of>|<new>ed the <most> <measure>}"
+      - "{<what_are> the |}<n> <top> <rows> {by|in terms of|going by} <measure>"
+      - "{rank|sort} the <rows> by <measure> and {give me|show} the <top> <n>"
+      - "{by|going by|in terms of} <measure>, {which|what} are the <top> <n> <rows>"
   - weight: 0.8
     program: [filters, highest/lowest date n, hop label]
     wordings:
@@ -268,6 +349,9 @@ kinds:
       - "<which> <n> <groups> {<have> the <highest> <total> <measure>|<verbed> the <most_of>|<have> the <most> <measure>} <scope> {|<in_total>}"
       - "{<what_are> the |}<n> <groups> {with the <highest> <total> <measure>|that <verbed> the <most_of>} <scope>"
       - "{<what_are> our |}<n> <top> <groups> by {<total> |}<measure>"
+      - "<which> <n> <groups> {did we <verb> the <most_of> {on|with|at}|{<new>ed|used|brought in} the <most> <measure>} {|<in_total>}"
+      - "{<what_are> our |}{<top> <n>|<n> <top>} <groups> <main>{|by money|in dollar terms}"
+      - "<who_group> are {the|our} <top> <n> <groups> by <total> <measure>"
   - weight: 1.2
     program: [filters, group, highest_average/lowest_average measure n]
     wordings:
@@ -293,6 +377,12 @@ kinds:
       - "<is> <key> {a|an|one of the} <row1>"
       - "<is> <key> <agent>'s {<noun>|}"
       - "<is> {the <tested> of <key>|<key>'s <tested>} <test>"
+      - "{were there|are there|did we have|do we have} <compared> {at|in|on|for} <key>"
+      - "{did|do} we {<new>|get|buy|send} <key> {from|to|for|with} <agent>"
+      - "<is> <agent> {the one|responsible|} {on|for|behind} <key>"
+      - "<is> <key> {a|an|} <kind>"
+      - "{<is> <key> one of <agent>'s|was it <agent> who <acted> <key>}"
+      - "<key> {-|,} {is|was} it <be>"
   - weight: 4
     checks: true
     program: [filters, any]
@@ -304,6 +394,11 @@ kinds:
       - "{did|does} {anyone|anybody|anything} <scope> <do>"
       - "<did> <agent> {ever |}<act> {any <rows>|a <row+>|anything <scope+>}"
       - "has <agent> {ever |}<acted> {any <rows>|a <row+>}"
+      - "{<did> <agent> {ever |}<act>|has <agent> {ever |}<acted>} {<kind>|<kinds>|a <kind>}"
+      - "{does <agent> have|has <agent> got|has <agent> had} any <rows+>"
+      - "{have we ever|did we ever} {<new>|have|get} a <row+>"
+      - "{is anything|is anyone|was anything|<are> any <nouns>} <be>"
+      - "{has|have} any <rows> {been <be>|<predicate>}"
   - weight: 0.8
     checks: true
     program: [filters, all]
@@ -323,6 +418,7 @@ kinds:
       - "<is> {<key>'s <measure>|the <measure> of <key>|<agent>'s <total> <measure>} <higher> than {that of |}<other>"
       - "<did> <agent> <verb> <more_of> than <other> <in_total>"
       - "{was|were} {the <total> |}<measure> <higher> <when> than <other>"
+      - "<did> <agent> {<verb> <more_of>|<new> <more> <measure>|have <more> <measure>} than <other> {|<in_total>}"
   - weight: 0.7
     checks: true
     program: [filters, second, count_is_higher/count_is_lower]
@@ -370,6 +466,10 @@ kinds:
       - "{out of|among} all {the |}<nouns>, what <percent> <predicate>"
       - "<rows1> {make up|are|account for} what <percent> of {all <nouns>|the <nouns>}"
       - "how many <nouns> <predicate>{, as a percentage|, in percent| as a % of all <nouns>}"
+      - "{<what> the |<what> our |}<event> {rate|percentage} {||<in_percent>}"
+      - "<kinds> {make up|are|account for} what <percent> of {our|all|the} <nouns>"
+      - "what <percent> of {the |our |}<nouns> {are|were} {<kinds>|<agent>'s}"
+      - "{<percent> of <nouns> <scope1>|<rows1> as a <percent> of all <nouns>}"
   - weight: 4.5
     program: [filters, percent measure]
     wordings:
@@ -381,6 +481,9 @@ kinds:
       - "{<agent>|<agent>'s} <measure> as a {percentage|percent|share|%} of {the |}{total|total <measure>|whole}"
       - "{<what> the |}<percent> of {<total> |}<measure> <scope+>"
       - "how much of {the |our |}{<total> |}<measure> {comes from <agent>|is <scope1>}{, in percent|, as a percentage| in %}"
+      - "{of|out of} all {the |}<measure>, what <percent> {<is>|came|went} <scope1>"
+      - "how much of {the |our |}{<total> |}<measure> {goes to|came from|is down to} <agent><in_percent>"
+      - "what <percent> of {the |our |}{money|money <new>ed|business by value} <main>{comes from|went to|is for} {<agent>|<kinds>}"
   - weight: 2
     program: [filters, second, percent_within]
     wordings:
@@ -405,6 +508,10 @@ kinds:
       - "<how_much> {did we <verb>|did <agent> <verb>|was <verbed>} <when>"
       - "{<what> the |}{<total> |}<period> <measure> {<in_total>|total|}"
       - "<what> the <measure> <when> <in_total>"
+      - "<measure> {|<verbed>|<new>ed|used} <when>"
+      - "{what was|what were} {the|our} <measure> <when>"
+      - "how many <units> {were there|did we have|did we <new>|<scope>} <when>"
+      - "what did we <verb> <uncounted>{on <measure> |}<when>"
   - weight: 1
     program: [filters, average measure]
     wordings: ["{<what> the |}<average> <measure> {|<of_all> <rows>} <when>"]
@@ -440,3 +547,4 @@ kinds:
       - "how many <rows> {<are> <absent_state>|have been <absent_state>}"
       - "{<is> <key> <absent_state>|<which> <nouns> <are> <absent_state>}"
       - "{<absent_who> <key>|<absent_who> the <est> <noun>}"
+      - "when {was <key> <happened>|did <key> {start|happen|arrive}|is <key> due} <no_date>"
