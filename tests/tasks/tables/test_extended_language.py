@@ -208,7 +208,8 @@ SHOP = table_of("""
         ("it was inspected", {"Inspector", "Inspect Date"}),
         ("the hand saw", set()),
         ("what is on hand", {"On Hand"}),
-        ("quantity", {"On Hand"}),
+        ("how many units", {"On Hand"}),
+        ("unit price", {"Unit Price"}),
         ("in dollars", {"Unit Price", "Takings"}),
     ],
 )

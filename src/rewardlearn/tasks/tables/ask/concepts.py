@@ -74,7 +74,8 @@ CONCEPTS = {
     "budget": Concept("budget funding", "budgeted funded"),
     "money": Concept(
         "price cost fee charge amount value revenue sale spend $ € £ usd eur gbp dollar euro",
-        f"{_COSTLY} {_SPENDING} {_EARNING} money income buck quid cash selling seller lucrative",
+        f"{_COSTLY} {_SPENDING} {_EARNING} money income buck quid cash sell sold selling "
+        "seller lucrative",
         "fare rent premium tuition salary wage pay income turnover amt total subtotal balance "
         "payment expense budget donation spent paid bill rate taking earning proceed requested "
         "claimed billed invoiced raised awarded postage freight commission deposit payout dues "

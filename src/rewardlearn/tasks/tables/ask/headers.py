@@ -58,6 +58,18 @@ def concepts_of_column(column: Column) -> set[str]:
     } | ({"date"} if column.kind == "date" else set())
 
 
+def is_misleading(tokens: Sequence[str], positions: Sequence[int], column: Column) -> bool:
+    """Say whether a header's one word in a question is there by chance.
+
+    "How many units" does not name Unit Price, and "List the jobs" does not name List Price.
+    """
+    if len(positions) != 1 or len(header := header_words(column)) == 1:
+        return False
+    token, concepts = tokens[positions[0]], concepts_of_word(tokens[positions[0]])
+    is_vetoed = all(set(CONCEPTS[name].vetoes) & set(header) for name in concepts)
+    return (bool(concepts) and is_vetoed) or (positions[0] == 0 and token in ("show", "list"))
+
+
 def _is_doer(word: str) -> bool:
     return bool(_DOER.fullmatch(word)) and word not in _NO_DOERS
 
@@ -67,6 +79,7 @@ class HeaderIndex:
 
     def __init__(self, table: Table) -> None:
         self._concepts = [concepts_of_column(column) for column in table.columns]
+        self._columns = table.columns
         self._words = [list(filter(is_content_word, header_words(c))) for c in table.columns]
 
     def related(
@@ -80,7 +93,7 @@ class HeaderIndex:
             quoted: The positions of those that are a cell's, and so refer to no column.
         """
         meant = {
-            i: self._done_by(token) if i in named else self._meant_by(token)
+            i: self._done_by(token) if i in named else self._meant_by(tokens, i)
             for i, token in enumerate(tokens)
             if i not in quoted
         }
@@ -98,8 +111,10 @@ class HeaderIndex:
             and any(_is_doer(w) and stem(w) != stem(token) and w[:-2] == token[:-2] for w in words)
         ]
 
-    def _meant_by(self, token: str) -> list[int]:
-        if own := [i for i, words in enumerate(self._words) if stem(token) in map(stem, words)]:
+    def _meant_by(self, tokens: Sequence[str], at: int) -> list[int]:
+        token = tokens[at]
+        own = [i for i, words in enumerate(self._words) if stem(token) in map(stem, words)]
+        if own := [i for i in own if not is_misleading(tokens, [at], self._columns[i])]:
             return own
         concepts = concepts_of_word(token)
         for name in concepts:

@@ -7,7 +7,12 @@ from dataclasses import replace
 
 from rewardlearn.tasks.tables.ask.candidates import is_rank
 from rewardlearn.tasks.tables.ask.grammar import AskSpace
-from rewardlearn.tasks.tables.ask.headers import HeaderIndex, header_words, is_about_a_column
+from rewardlearn.tasks.tables.ask.headers import (
+    HeaderIndex,
+    header_words,
+    is_about_a_column,
+    is_misleading,
+)
 from rewardlearn.tasks.tables.ask.lexicon import (
     FLAG_KINDS,
     FLAG_SPELLINGS,
@@ -57,6 +62,10 @@ class AskLinker(WTQLinker):
         # In "the hand saw", no word is about the column On Hand.
         in_names = _covered([e for e in entities if _is_whole_name(e) and e.length > 1])
         own = [_outside(words, in_names) for words in basic.column_words]
+        own = [
+            [] if is_misleading(tokens, words, column) else words
+            for words, column in zip(own, self._table.columns, strict=True)
+        ]
         named = {i for words in own for i in words}
         quoted = _covered([each for each in entities if each.fit == "whole"])
         related = self._headers.related(tokens, named, quoted)

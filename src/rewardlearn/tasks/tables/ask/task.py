@@ -39,9 +39,9 @@ class AskTask(ExtendedTableTask, WTQTask):
     defaults: ClassVar[Mapping[str, Any]] = {
         **WTQTask.defaults,
         "policy": {"name": "ask"},
-        "steps": 6500,
+        "steps": 6000,
         "batch_size": 48,
-        "evaluation": {"every": 6500},
+        "evaluation": {"every": 6000},
     }
     method_defaults = by_method(defaults)
 
@@ -49,7 +49,7 @@ class AskTask(ExtendedTableTask, WTQTask):
         self,
         data_path: Path | None = None,
         split: int = 1,
-        generated: int = 27_000,
+        generated: int = 24_000,
         search_width: int = 48,
         search_keep: int = 12,
     ) -> None:

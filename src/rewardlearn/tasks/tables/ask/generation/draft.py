@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from rewardlearn.tasks.tables.ask.concepts import CONCEPTS, singular
 from rewardlearn.tasks.tables.ask.generation.conditions import (
     Condition,
     any_of,
@@ -301,10 +302,6 @@ class Draft:
         self.scene.roles["attribute"] = self._date_column()
         return ""
 
-    def _no_date(self) -> str:
-        _needed(not self.scene.of_kind("date", "year"))
-        return ""
-
     def _date_verb(self) -> str:
         return self._undated() + "{happen|start|take place|come in|come through|occur}"
 
@@ -424,6 +421,22 @@ class Draft:
         """Name what is counted, as in "sold 5 units". A verb implies any other number."""
         return self._measure() if self._words_of_measure(lambda m: m.verbs).counted else ""
 
+    def _crowd(self) -> str:
+        """Let "people" stand for a column such as Guests."""
+        words = CONCEPTS["people"].in_headers
+        column = self.scene.role(
+            "measure",
+            lambda c: c.field.kind == "count" and c.position and singular(c.name.lower()) in words,
+        )
+        self.scene.named[column] = "people"
+        return "people"
+
+    def _measured(self) -> str:
+        """Make a verb of a header, as in "scored highest"."""
+        name = self._measure()
+        _needed(name.isalpha() and not name.endswith("s"))
+        return f"{name.removesuffix('ing').removesuffix('ed').removesuffix('e')}ed"
+
     def _uncounted(self) -> str:
         self._words_of_measure(lambda m: not m.counted)
         return ""
@@ -490,3 +503,23 @@ class Draft:
 
     def _limit(self) -> str:
         return LIMIT
+
+    # What the table lacks
+
+    def _absent_role(self) -> str:
+        return self.scene.lacked_name("role")
+
+    def _absent_things(self) -> str:
+        return plural(self.scene.lacked_name("things"))
+
+    def _no_date(self) -> str:
+        _needed(not self.scene.of_kind("date", "year"))
+        return ""
+
+    def _no_money(self) -> str:
+        _needed(not self.scene.holds("money"))
+        return ""
+
+    def _no_time(self) -> str:
+        _needed(not self.scene.holds("time", "distance"))
+        return ""

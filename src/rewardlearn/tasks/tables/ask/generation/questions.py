@@ -29,7 +29,7 @@ PER_TABLE = 20
 TRIES = 25
 MAX_ITEMS = 10
 
-_LACKS: Mapping[Lack, float] = {None: 88, "row": 5, "column": 7}
+_LACKS: Mapping[Lack, float] = {None: 89, "row": 6, "column": 5}
 _AVERAGED_ONLY = ("rating", "score", "age", "year", "temperature", "percent")
 
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar
 
+from rewardlearn.tasks.tables.ask.concepts import CONCEPTS
 from rewardlearn.tasks.tables.ask.generation import conditions
 from rewardlearn.tasks.tables.ask.generation.conditions import Condition
 from rewardlearn.tasks.tables.ask.generation.patterns import UnsuitableError, misspelt
@@ -14,7 +15,7 @@ from rewardlearn.tasks.tables.ask.generation.subjects import (
     subjects,
 )
 from rewardlearn.tasks.tables.ask.generation.tables import Described, Invented, made_up_word
-from rewardlearn.tasks.tables.ask.headers import HeaderIndex, concepts_of_word
+from rewardlearn.tasks.tables.ask.headers import HeaderIndex, concepts_of_column, concepts_of_word
 from rewardlearn.tasks.tables.ask.lexicon import KNOWN_WORDS
 from rewardlearn.tasks.tables.text import tokenize
 
@@ -94,7 +95,19 @@ class Scene:
             name = (
                 f"{self.rng.choice([*self.invented.subject.nouns, made_up_word(self.rng)])} {name}"
             )
+        elif chance < 0.5:
+            name = self._synonym(column)
         return name if self.rng.random() < 0.08 else name.lower()
+
+    def _synonym(self, column: Described) -> str:
+        """Give a word that, by its concept, means this column and no other."""
+        assert column.position is not None
+        table = self.invented.table
+        concepts = sorted(concepts_of_column(table.columns[column.position]))
+        words = [w for name in concepts for w in CONCEPTS[name].names.split() if w.isalpha()]
+        word = self.rng.choice(words or [column.name])
+        meant = [i for i, at in enumerate(HeaderIndex(table).related([word])) if at]
+        return word if meant == [column.position] else column.name
 
     def _lacked(self, column: Described) -> str:
         """Name a column that the table lacks, unless the name could mean something else."""
@@ -113,14 +126,23 @@ class Scene:
         self.is_lacking = True
         return column.name.lower()
 
+    def lacked_name(self, kind: str) -> str:
+        """Name a column of a kind in `absent_fields`, if the table has nothing like it."""
+        field = self.rng.choice(absent_fields(kind))
+        return self._lacked(Described(field, None, field.headers[0]))
+
+    def holds(self, *families: str | None) -> bool:
+        """Say whether a column of numbers is of one of these families, or could be."""
+        held = {c.field.measure.family for c in self.invented.columns if c.field.measure}
+        return not held.isdisjoint({*families, "figure"})
+
     def imply(self, column: Described, phrase: str) -> str:
         """Refer to a column by a word such as "cheapest", which must show it if it is absent."""
         if column.position is None and column not in self.named:
             words = [word for word in tokenize(phrase) if concepts_of_word(word)]
             family = column.field.measure and column.field.measure.family
-            held = {c.field.measure.family for c in self.invented.columns if c.field.measure}
             is_related = any(HeaderIndex(self.invented.table).related(words))
-            if not words or is_related or held & {family, "figure"}:
+            if not words or is_related or self.holds(family):
                 raise UnsuitableError
             self.is_lacking, self.named[column] = True, column.name.lower()
         return phrase

@@ -69,7 +69,7 @@ def pool(name: str) -> Sequence[str]:
 
 @cache
 def absent_fields(kind: str) -> Sequence[Field]:
-    """List columns of ``text`` or ``number`` that people ask about, though few tables have them."""
+    """List columns of a kind, such as ``text``, that people ask about and few tables have."""
     names = _items(read_yaml("subjects.yaml")["absent"][kind])
     return [_field(f"{'figure' if kind == 'number' else 'type'} | {name}") for name in names]
 

@@ -610,6 +610,11 @@ absent:
     payment method, warranty, expiry date, blood type, licence plate, insurance provider, manufacturer,
     zip code, account number, tracking number, job title, middle name, location, model, condition,
     origin, source, vendor, department, category, brand, date of birth, next of kin, iban, twitter handle
+  role: chef, technician, operator, manager, supervisor, driver, agent, doctor, teacher, author,
+    inspector, engineer, nurse, owner, salesperson, cashier, courier, auditor, architect, lawyer,
+    accountant, coach, pilot, waiter, mechanic, designer, contact, supplier, customer, sponsor
+  things: volunteer, employee, visitor, student, passenger, defect, view, bedroom, bathroom, floor,
+    window, door, child, complaint, review, page, seat, follower, guest, member, award, garage
   number: profit, profit margin, discount, tax, bonus, commission, height, width, age, weight, rating,
     shipping cost, carbon footprint, fuel consumption, credit score, salary, budget, population,
     market share, insurance cost, warranty length, satisfaction score, refunds, complaints, returns,

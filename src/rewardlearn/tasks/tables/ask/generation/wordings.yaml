@@ -102,6 +102,7 @@ kinds:
       - "<key> {-|:} {<attribute>|what <attribute>|<what> the <attribute>}"
       - "{when's|when is|when was} {the <noun> for |}<key> <undated>"
       - "how much <measure> {did <key> <new>|has <key> got {left|}}"
+      - "how many <crowd> {came to|attended|were at|<new>ed|are on|did we have at} <key>"
   - weight: 0.5
     program: [filters, hop measure]
     wordings: ["how many <stocked> {do we have|have we got|are left|are in stock|are there|do we have left}"]
@@ -152,6 +153,8 @@ kinds:
       - "<which> <row> {<new>ed|got|had|used|needed} the <most> <measure>"
       - "{<what> our |}<top> <row> {by|in terms of|for|measured by} <measure>"
       - "<which> <row> did we <verb> the <most_of> {on|for}"
+      - "<which> <row> {<measured>|was <measured>} {the |}{<rank>|<most_money>}"
+      - "<which> <row> {had|drew|<new>ed} the <most> <crowd>"
       - "<which> <row> {<is>|comes|ranks} <rank> {in|on|by|for} <measure>"
   - weight: 3
     program: [filters, argmax/argmin measure, hop attribute]
@@ -196,7 +199,7 @@ kinds:
     wordings:
       - "how many <rows> <predicate>"
       - "how many <rows> <predicate>"
-      - "how many <rows> {<are> there|do we have|are listed|are on the list|have we got|were <happened>|did we have|} {|||<in_total>}"
+      - "how many <rows> {<are> there|do we have|are listed|do we {stock|sell|offer|carry|run|<new>}|are on the list|have we got|were <happened>|did we have|} {|||<in_total>}"
       - "how many <nouns> {<are> there|do we have|were <happened>|did we {have|get|do}} <scope+>"
       - "how many of {the|our} <rows> <predicate>"
       - "{<what> the |}{number|total number|count|no.|#} of <rows+>"
@@ -204,7 +207,7 @@ kinds:
       - "how many <rows> {<did> <agent> <act>|has <agent> <acted>} <scope>"
       - "how many <nouns> <did> <agent> <act> {|||<in_total>}"
       - "how many {times|<nouns>} {did|has} <agent> {<act>|appear|show up} <scope>"
-      - "how many {people|of them|entries|rows|records|} <predicate>"
+      - "how many {people <people>|of them|entries|rows|records|} <predicate>"
       - "{<noun> count <scope+>|<rows+> count|<rows+>, how many are there}"
       - "<scope+>, how many <rows> {<are> there|<predicate>}"
       - "<rows+>{ -|,|:} how many"
@@ -242,6 +245,7 @@ kinds:
       - "what {did we <verb>|have we <verbed>} <uncounted><scope+> {|<in_total>}"
       - "{<what> the |}<total> <kind> <measure>"
       - "how many <units> of <kind> did we {<verb>|<new>} <scope>"
+      - "how many <crowd> {came|attended|showed up|were there|<new>ed|took part|did we have} <scope+> {|<in_total>}"
   - weight: 6
     program: [filters, average measure]
     wordings:
@@ -274,6 +278,7 @@ kinds:
       - "{<who_group> is|which is|what is} our <top> <group> {by|in terms of} {<total> |}<measure>"
       - "<which> <group> {costs us|brings in|makes} the <most_money> {money <main>|<main>|in <measure>} {|<in_total>}"
       - "<where_group> {did we <verb> the <most_of>|is <total> <measure> <rank>} {|<in_total>}"
+      - "<which> <group> {had|drew|gets} the <most> <crowd> <in_total>"
   - weight: 4
     program: [filters, group, highest_average/lowest_average measure 1]
     wordings:
@@ -541,10 +546,16 @@ kinds:
       - "{how many <rows> were <happened>|<total> <measure>} {on weekends|on a Monday|on Fridays|on weekdays|yesterday|today}"
       - "{should we {drop|keep|replace} {<key>|<agent>}|<which> <noun> {should we pick|do you recommend}}"
       - "<which> <group> <has> the <highest> median <measure>"
-  - weight: 1.5
+  - weight: 3.5
     program: [no_column]
     wordings:
       - "how many <rows> {<are> <absent_state>|have been <absent_state>}"
       - "{<is> <key> <absent_state>|<which> <nouns> <are> <absent_state>}"
       - "{<absent_who> <key>|<absent_who> the <est> <noun>}"
+      - "who {is|was} the <absent_role> {for|of|on|at} <key>"
+      - "{who is <key>'s <absent_role>|<which> <absent_role> {<new>ed|handled|did|was on} <key>}"
+      - "<which> <absent_role> {<new>ed|has|had|handled|closed|ran} the <most> <rows>"
+      - "{how much {did|does} <key> cost|what did <key> cost {us|}|how much did we {spend|pay|earn} <scope>|<which> <row> is the {cheapest|most expensive}} <no_money>"
+      - "{how long {did <key> take|is <key>|was <key>}|<which> <row> took the longest} <no_time>"
+      - "how many <absent_things> {<did> {<key>|<agent>} have|are there {in|at|for} <key>|did <key> get}"
       - "when {was <key> <happened>|did <key> {start|happen|arrive}|is <key> due} <no_date>"
