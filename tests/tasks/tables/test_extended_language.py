@@ -225,6 +225,14 @@ def test_a_noun_finds_the_state_that_it_names(noun, cell):
     assert [entity.value for entity in AskLinker(SHOP).link("q", noun).entities] == [cell]
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "is_allowed"), [("j-14", "job", 0), ("cole", "client", 1)]
+)
+def test_a_limit_is_not_compared_with_the_count_of_one_named_row(name, column, is_allowed):
+    text = f'a = (filter_str_contain_any all_rows ["{name}"] r.{column}); x = (count_below a [40])'
+    assert link(f"Is {name} under 40?").space.allows(parse_program(JOBS, text)) == is_allowed
+
+
 def test_the_policy_can_tell_yes_from_no():
     question = link("paid jobs")
     codes = {

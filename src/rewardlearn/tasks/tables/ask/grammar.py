@@ -1,6 +1,7 @@
 """The extended grammar: WikiTableQuestions', with groups, ranks, checks, shares and declining."""
 
 from rewardlearn.tasks.tables.ask.candidates import other_candidates, own_candidates
+from rewardlearn.tasks.tables.ask.headers import is_key
 from rewardlearn.tasks.tables.ask.lexicon import CUES
 from rewardlearn.tasks.tables.ask.question import AskQuestion
 from rewardlearn.tasks.tables.cues import Cues
@@ -100,6 +101,8 @@ class AskSpace(WTQSpace):
 
     def _outcome(self, state: State, choice: int) -> int:
         family = self.families[choice]
+        if family == "threshold" and self._counts_a_named_row(state, choice):
+            return Outcome.ILLEGAL
         if family in _ALWAYS_DEFINED:
             return Outcome.OTHER
         if family == "group":
@@ -108,6 +111,14 @@ class AskSpace(WTQSpace):
         if outcome == Outcome.ILLEGAL and self.stated >> choice & 1:
             return Outcome.SAME_ROWS
         return outcome
+
+    def _counts_a_named_row(self, state: State, choice: int) -> bool:
+        """Say whether "Is the lamp under 40?" would be read as a question about one row's count."""
+        if self.candidates[choice].expression.column is not None or state.last < 0:
+            return False
+        column = self.candidates[state.last].expression.column
+        is_one = state.rows.bit_count() == 1
+        return is_one and column is not None and is_key(self._table.columns[column])
 
     def _group_outcome(self, state: State, choice: int) -> int:
         """Groups need two different values to tell apart."""

@@ -70,6 +70,11 @@ def is_misleading(tokens: Sequence[str], positions: Sequence[int], column: Colum
     return (bool(concepts) and is_vetoed) or (positions[0] == 0 and token in ("show", "list"))
 
 
+def is_key(column: Column) -> bool:
+    """Say whether a column has text that tells every row apart."""
+    return column.kind == "text" and len(column.index("string").distinct) == len(column.cells)
+
+
 def _is_doer(word: str) -> bool:
     return bool(_DOER.fullmatch(word)) and word not in _NO_DOERS
 

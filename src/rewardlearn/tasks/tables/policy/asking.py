@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from rewardlearn.errors import check_range
 from rewardlearn.tasks.tables.ask.concepts import CONCEPTS
-from rewardlearn.tasks.tables.ask.headers import concepts_of_column
+from rewardlearn.tasks.tables.ask.headers import concepts_of_column, is_key
 from rewardlearn.tasks.tables.ask.lexicon import (
     FLAG_KINDS,
     KNOWN_WORDS,
@@ -75,13 +75,9 @@ _TOKEN_SETS: dict[str, Callable[[AskQuestion], frozenset[int] | set[int]]] = {
         i
         for column, words in zip(question.table.columns, question.column_words, strict=True)
         for i in words
-        if _is_key(column)
+        if is_key(column)
     },
 }
-
-
-def _is_key(column: Column) -> bool:
-    return column.kind == "text" and len(column.index("string").distinct) == len(column.cells)
 
 
 def _magnitude(column: Column) -> float:
@@ -92,7 +88,7 @@ def _magnitude(column: Column) -> float:
 
 
 _COLUMN_STATISTICS: dict[str, Callable[[Column], float]] = {
-    "key": _is_key,
+    "key": is_key,
     "magnitude": _magnitude,
     "no concept": lambda column: not concepts_of_column(column),
     "plural header": lambda column: column.name.lower().endswith("s"),
