@@ -1,6 +1,6 @@
 """The English that the extended language adds: classes of words, and its operators' cues."""
 
-from typing import Final
+from typing import Literal
 
 from rewardlearn.tasks.tables.wtq import lexicon as basic
 
@@ -78,7 +78,7 @@ ASKING_WORDS = frozenset(["what", "whats", "which", "who", "whose", "when", "whe
 SHARE_WORDS = WORD_CLASSES["share"] | {"percentages", "rate", "ratio", "part", "cent"}
 
 ORDINALS = {"second": 2.0, "third": 3.0, "fourth": 4.0, "fifth": 5.0}
-FLAG_KINDS: Final = ("yes", "no")
+FLAG_KINDS: tuple[Literal["yes", "no"], ...] = ("yes", "no")
 FLAG_SPELLINGS = (("yes", "no"), ("true", "false"), ("y", "n"))
 NEGATING_PREFIXES = ("un", "non", "in", "dis")
 

@@ -140,7 +140,7 @@ class Scene:
         """Refer to a column by a word such as "cheapest", which must show it if it is absent."""
         if column.position is None and column not in self.named:
             words = [word for word in tokenize(phrase) if concepts_of_word(word)]
-            family = column.field.measure and column.field.measure.family
+            family = column.field.measure.family if column.field.measure else None
             is_related = any(HeaderIndex(self.invented.table).related(words))
             if not words or is_related or self.holds(family):
                 raise UnsuitableError
