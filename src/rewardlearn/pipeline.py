@@ -15,7 +15,7 @@ from rewardlearn.core.evaluation import Evaluation, evaluate
 from rewardlearn.core.rewards import LinearReward
 from rewardlearn.errors import InputError
 from rewardlearn.files.atomic import atomic_writer, folder_writer, write_atomically
-from rewardlearn.inference.calibration import evaluation_error, fit_calibration
+from rewardlearn.inference.calibration import count_answers, evaluation_error, fit_calibration
 from rewardlearn.inference.ensemble import reranker_of
 from rewardlearn.inference.trained import TrainedRun, open_run
 from rewardlearn.launch.cluster import RankInfo, check_devices, find_rank
@@ -202,7 +202,12 @@ def _finish(run: Run) -> None:
         results["val"] = val
         if weights := run.progress.calibration:
             error, before = evaluation_error(weights, test), evaluation_error({}, test)
-            results["calibration"] = {"weights": weights, "error": error, "error_before": before}
+            results["calibration"] = {
+                "weights": weights,
+                "error": error,
+                "error_before": before,
+                "answers": count_answers(test),
+            }
         details.write(run.folder.details)
         with folder_writer(run.folder.model) as folder:
             run.model.policy.save(folder)
@@ -228,7 +233,8 @@ def _settle_predictions(run: Run) -> None:
     stored = progress.rerank, progress.calibration
     choose_rerank(run)
     if run.task.is_calibrated:
-        progress.calibration = fit_calibration(_evaluate(run, "val", progress.rerank))
+        val = _evaluate(run, "val", progress.rerank)
+        progress.calibration = fit_calibration(val, progress.inherited_calibration)
     if run.ranks.is_first and (progress.rerank, progress.calibration) != stored:
         checkpoint = Checkpoint.read(run.folder.best)
         checkpoint.progress.rerank = progress.rerank

@@ -39,7 +39,7 @@ class Prediction:
 
     Attributes:
         context: The context that was posed.
-        trajectory: The predicted trajectory, or None if the search found none.
+        trajectory: The predicted trajectory, or None if there is none that the task accepts.
         correct: Whether the verifier accepts it, or None if the answer is not known.
         matches_gold: Whether it is the gold trajectory, or None if there is no gold.
         log_likelihood: If the task has no verifier, this is set instead of the three above. It
@@ -145,6 +145,8 @@ def predict(
         reranked = [rerank(context, each) for rerank, each in zip(rerankers, beams, strict=False)]
         tallies = vote(task, context, reranked or beams)
         best, correct = tallies[0].trajectory if tallies else None, None
+        if best is not None and task.objection(context, best):
+            best = None
         if task.has_answer(context):
             correct = best is not None and bool(task.verify(context, best))
         gold = task.gold(context)

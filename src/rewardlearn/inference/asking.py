@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse, islice
 from typing import Any
 
 from rewardlearn.core.policy import Policy
@@ -91,10 +92,15 @@ class OpenedTable:
         if not (tallies := vote(task, context, ranked)):
             return []
         unknown = [word for word in task.unlinked_words(context) if word not in self.vocabulary]
-        if reason := task.refusal(context, tallies[0].trajectory):
-            return [Reply([], None, reason, 0.0, unknown)]
+
+        def reason(tally: Tally) -> str | None:
+            program = tally.trajectory
+            return task.objection(context, program) or task.refusal(context, program)
+
+        if why := reason(tallies[0]):
+            return [Reply([], None, why, 0.0, unknown)]
         task.check_program(context, tallies[0].trajectory)
-        tallies = [each for each in tallies if not task.refusal(context, each.trajectory)][:top]
+        tallies = [tallies[0], *islice(filterfalse(reason, tallies[1:]), top - 1)]
         return [
             Reply(
                 list(tally.answer),

@@ -11,30 +11,35 @@ from rewardlearn.core.task import Context, Task, Trajectory
 
 BINS = 10
 RIDGE = 3.0
+INHERITED_RIDGE = 30.0
 NEWTON_STEPS = 25
 
 _LOG_ODDS = "log odds"
 _EDGE = 1e-4
 
 
-def fit_calibration(evaluation: Evaluation) -> dict[str, float]:
+def fit_calibration(
+    evaluation: Evaluation, inherited: Mapping[str, float] | None = None
+) -> dict[str, float]:
     """Fit Platt scaling, with the task's doubts as further inputs, and give the weights by name.
 
-    The penalty pulls towards the policy's own probability, so a few questions change little.
+    The penalty pulls towards the weights ``inherited`` from the run that this one started from,
+    or else towards the policy's own probability, so a few questions change little.
     """
     task = evaluation.task
     answered = [each for each in evaluation.predictions if _answers(task, each)]
     rows = [_inputs(task, p.context, p.trajectory or (), p.probability) for p in answered]
     if not rows:
-        return {}
+        return dict(inherited or {})
     inputs = np.array([list(row.values()) for row in rows], np.float64)
     correct = np.array([bool(each.correct) for each in answered])
-    prior = np.array([float(name == _LOG_ODDS) for name in rows[0]])
+    centre, ridge = (inherited, INHERITED_RIDGE) if inherited else ({_LOG_ODDS: 1.0}, RIDGE)
+    prior = np.array([centre.get(name, 0.0) for name in rows[0]])
     fitted = np.zeros_like(prior)  # Newton's method can diverge from a confident start
     for _ in range(NEWTON_STEPS):
         chance = (1 + np.tanh(inputs @ fitted / 2)) / 2
-        gradient = inputs.T @ (chance - correct) + RIDGE * (fitted - prior)
-        hessian = (inputs.T * chance * (1 - chance)) @ inputs + RIDGE * np.eye(len(prior))
+        gradient = inputs.T @ (chance - correct) + ridge * (fitted - prior)
+        hessian = (inputs.T * chance * (1 - chance)) @ inputs + ridge * np.eye(len(prior))
         fitted = fitted - np.linalg.solve(hessian, gradient)
     return dict(zip(rows[0], fitted.tolist(), strict=True))
 
@@ -61,6 +66,11 @@ def evaluation_error(weights: Mapping[str, float], evaluation: Evaluation) -> fl
         [calibrated(weights, task, p.context, p.trajectory or (), p.probability) for p in answered],
         [bool(each.correct) for each in answered],
     )
+
+
+def count_answers(evaluation: Evaluation) -> int:
+    """Count the predictions that `evaluation_error` measures: those that do not decline."""
+    return sum(_answers(evaluation.task, each) for each in evaluation.predictions)
 
 
 def calibration_error(confidences: Sequence[float], correct: Sequence[bool]) -> float:

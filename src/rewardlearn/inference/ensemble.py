@@ -83,15 +83,18 @@ class Ensemble:
                 )
         for run in self._runs:
             _warn_if_changed(run, split)
-        return self._evaluate(self._first.task.contexts(split), assess)
+        return self._evaluate(self._first.task, self._first.task.contexts(split), assess)
 
     def evaluate_questions(self, path: str | Path) -> Evaluation:
         """Predict for a file in the task's own format. The file need not have answers."""
-        return self._evaluate(self._first.task.read_questions(Path(path)), predict)
+        task = self._first.task.task_for_questions(Path(path)) or self._first.task
+        return self._evaluate(task, task.read_questions(Path(path)), predict)
 
-    def _evaluate(self, contexts: Sequence[Context], assessor: Assessor) -> Evaluation:
+    def _evaluate(
+        self, task: Task[Any], contexts: Sequence[Context], assessor: Assessor
+    ) -> Evaluation:
         policies = [run.model.policy for run in self._runs]
-        task, settings = self._first.task, self._first.config.evaluation
+        settings = self._first.config.evaluation
         rerankers = [reranker_of(run.model, task, run.rerank) for run in self._runs]
         return evaluate(policies, task, contexts, settings, assessor=assessor, rerankers=rerankers)
 

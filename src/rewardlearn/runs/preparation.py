@@ -21,7 +21,7 @@ from rewardlearn.storage.folder import RunFolder
 def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
     """Make a run whose buffers are still empty."""
     task = build_task(config, catalog)
-    model = _initial_model(config, catalog, task)
+    model, progress = _starting_point(config, catalog, task)
     if config.reward_from and Path(config.reward_from, RECORD).is_file():
         raise InputError(
             f"reward_from takes a run; for an audit, set task.audit={config.reward_from}"
@@ -29,14 +29,20 @@ def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
     if config.reward_from:
         _take_reward(model, best_checkpoint(config.reward_from))
     train, val = empty_buffers(config, task, model)
-    return Run(config, catalog, folder, task, model, train, val, snapshot(model.policy), Progress())
+    return Run(config, catalog, folder, task, model, train, val, snapshot(model.policy), progress)
 
 
-def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
+def _starting_point(config: Config, catalog: Catalog, task: Task[Any]) -> tuple[Model, Progress]:
     if not config.init_from:
-        return Model.build(config, catalog, task, task.vocabulary(), task.feature_names())
+        return Model.build(
+            config, catalog, task, task.vocabulary(), task.feature_names()
+        ), Progress()
     path = best_checkpoint(config.init_from)
     checkpoint = Checkpoint.read(path)
+    if advice := task.advice_on_start(checkpoint.config.task.name):
+        raise InputError(
+            f"init_from: {path} is of a run on {checkpoint.config.task.name}. {advice}"
+        )
     state, theirs = checkpoint.model, checkpoint.config.policy
     model = Model.build(config, catalog, task, state["vocabulary"], task.feature_names())
     try:
@@ -47,7 +53,7 @@ def _initial_model(config: Config, catalog: Catalog, task: Task[Any]) -> Model:
             f"{path} has another architecture. To match it, add policy={theirs.name} {overrides}"
         ) from error
     model.inherit_reward(state)
-    return model
+    return model, Progress(inherited_calibration=dict(checkpoint.progress.calibration))
 
 
 def _take_reward(model: Model, path: Path) -> None:

@@ -41,6 +41,7 @@ class Progress:
         cut: How many successes did not fit in the training buffers, and which were kept.
         calibration: The weights that give an answer's confidence, if the task is calibrated. Only
             a finished run's best checkpoint has them.
+        inherited_calibration: Those of the run in ``init_from``, which are the prior of the fit.
         trusted: The ``sound`` and the ``lucky`` successes of the trusted contexts, once labelled.
     """
 
@@ -60,6 +61,7 @@ class Progress:
     evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
     cut: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, float] = field(default_factory=dict)
+    inherited_calibration: dict[str, float] = field(default_factory=dict)
     trusted: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
 
     def strength_under(self, config: Config) -> float:

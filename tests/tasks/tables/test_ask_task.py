@@ -9,6 +9,7 @@ import pytest
 import rewardlearn
 from rewardlearn import Context, Task
 from rewardlearn.core.evaluation import Evaluation, Prediction
+from rewardlearn.core.task.conventions import Conventions
 from rewardlearn.inference.calibration import calibrated, evaluation_error, fit_calibration
 from rewardlearn.tasks.tables.ask.generation.questions import generate
 from rewardlearn.tasks.tables.ask.generation.subjects import subjects
@@ -101,6 +102,38 @@ def test_own_questions_can_start_from_the_run(run):
         steps=0,
     )
     assert own.results["test"]["accuracy"] > 0.3
+    # A handful of questions must neither undo the calibration nor claim to measure it.
+    assert own.calibration == pytest.approx(run.calibration, abs=0.2)
+    assert "Measuring the calibration takes 50 answers" in own.summary
+
+
+def test_the_basic_language_says_which_task_can_start_from_the_run(run):
+    with pytest.raises(rewardlearn.InputError, match="set task=ask_tables"):
+        rewardlearn.train(
+            task="tables", data_path=EXAMPLE / "questions.csv", init_from=run.folder.path
+        )
+
+
+def test_evaluate_takes_own_questions_and_declines_as_ask_does(run, cli, tmp_path):
+    (tmp_path / "t.csv").write_text("Item,Sold on,Qty\nPen,01/02/2024,5\nInk,03/04/2024,7\n")
+    (tmp_path / "q.csv").write_text(
+        "question,table,answer\nWhat is the qty of Ink,t.csv,7\nHow many items this year?,t.csv,2\n"
+    )
+    arguments = "evaluate", run.folder.path, "--dates", "dmy"
+    cli(*arguments, "--questions", "q.csv", "--out", "out.jsonl")
+    lines = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert [line["answer"] for line in lines] == [[7.0], []]
+    assert run.evaluate_questions(EXAMPLE / "questions.csv").score.accuracy > 0.3
+
+
+def test_the_benchmark_takes_its_own_format_and_no_table_options(run):
+    again = rewardlearn.load_run(run.folder.path)
+    file = next(Path(run.config.data_path).rglob("pristine-unseen-tables.tsv"))
+    assert again.evaluate_questions(file).score.total == len(run.task.contexts("test"))
+    again.task.read_tables_with(Conventions(dates="dmy"))
+    for evaluate in (again.evaluate, lambda: again.evaluate_questions(file)):
+        with pytest.raises(rewardlearn.InputError, match="apply only to your own"):
+            evaluate()
 
 
 def test_a_policy_of_the_other_language_is_refused(wtq_dir):

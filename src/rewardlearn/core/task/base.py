@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Generic
 
 from rewardlearn.core.task.context import ContextT, Trajectory
@@ -119,3 +120,7 @@ class Task(
         """
         gold = self.gold(context)
         return None if gold is None else trajectory == gold
+
+    def task_for_questions(self, path: Path) -> "Task[Any] | None":
+        """Give the task that reads and judges a file of questions, if that is another one."""
+        return None

@@ -119,6 +119,10 @@ class TableHooks(Generic[ContextT]):
             f"{type(self).__name__} reads no tables of your own, so it takes no options for them"
         )
 
+    def advice_on_start(self, task: str) -> str | None:
+        """Say what to do instead, if no policy of a run on ``task`` can fit this task."""
+        return None
+
     def check_program(self, context: ContextT, trajectory: Trajectory) -> None:
         """Raise `InputError` if a program computes with cells whose meaning is unclear."""
 
@@ -132,6 +136,10 @@ class TableHooks(Generic[ContextT]):
 
     def refusal(self, context: ContextT, trajectory: Trajectory) -> str | None:
         """Give the reason why a program declines to answer, or None if it answers."""
+        return None
+
+    def objection(self, context: ContextT, trajectory: Trajectory) -> str | None:
+        """Give the reason why a predicted program cannot be what was asked, if there is one."""
         return None
 
     def doubts(self, context: ContextT, trajectory: Trajectory) -> Mapping[str, float]:

@@ -67,6 +67,7 @@ class Column:
         views: Other ways to read the cells, such as ``number`` or ``year``. `VIEWS` lists them.
             A ``date`` is ``yyyy-mm-dd`` with ``x`` for what is not given, and a time may follow.
         doubt: If the column's numbers or dates cannot be compared or added up, the reason.
+        unit: The currency or the unit that the cells of a user's table name, if any.
 
     Example:
         >>> prices = Column("Price", "number", ["$5", "$7"], views={"number": [5.0, 7.0]})
@@ -79,6 +80,7 @@ class Column:
     cells: Sequence[Cell]
     views: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
     doubt: str = ""
+    unit: str = ""
     _indexes: dict[str, RankIndex] = field(default_factory=dict, init=False, repr=False)
 
     def view(self, name: str) -> Sequence[Cell]:
@@ -110,6 +112,7 @@ class Table:
     Attributes:
         id: The table's name in its data set.
         columns: The columns from left to right. `Expression.column` is a position among them.
+        is_own: Whether it is a user's table, and not a benchmark's or a generated one.
 
     Example:
         >>> table = Table("towns", [Column("Town", "text", ["Lund", "Visby"])])
@@ -119,6 +122,7 @@ class Table:
 
     id: str
     columns: Sequence[Column]
+    is_own: bool = False
 
     @cached_property
     def all_rows(self) -> Rows:

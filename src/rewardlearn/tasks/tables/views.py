@@ -120,7 +120,7 @@ def _typed_column(name: str, cells: Sequence[str], typed: TypedColumn) -> Column
         views.add("month", _months(values), 0)
         return views.column(name, "date", typed.doubt)
     if views.add("number", values, 0) and typed.type == "number" and not typed.doubt:
-        return views.column(name, "number")
+        return replace(views.column(name, "number"), unit=typed.unit)
     if typed.type == "pair":
         views.add_numbers_in_text()
     if typed.type == "text":

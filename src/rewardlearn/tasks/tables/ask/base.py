@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from rewardlearn.core.task import Trajectory
 from rewardlearn.tasks.tables.ask import replies
+from rewardlearn.tasks.tables.ask.everyday.objections import objection
+from rewardlearn.tasks.tables.ask.everyday.wording import EverydayLinker
 from rewardlearn.tasks.tables.ask.guide import AskGuide
 from rewardlearn.tasks.tables.ask.linking import AskLinker
 from rewardlearn.tasks.tables.ask.question import AskQuestion
@@ -20,7 +22,7 @@ class ExtendedTableTask(RawTableTask):
     is_calibrated = True
 
     def linker(self, table: Table) -> AskLinker:
-        return AskLinker(table)
+        return EverydayLinker(table) if table.is_own else AskLinker(table)
 
     def guide(self, question: Question, answer: Answer) -> AskGuide:
         assert isinstance(question, AskQuestion)
@@ -41,6 +43,10 @@ class ExtendedTableTask(RawTableTask):
     def refusal(self, context: Question, trajectory: Trajectory) -> str | None:
         assert isinstance(context, AskQuestion)
         return replies.refusal(context, trajectory)
+
+    def objection(self, context: Question, trajectory: Trajectory) -> str | None:
+        assert isinstance(context, AskQuestion)
+        return objection(context, trajectory) if context.table.is_own else None
 
     def doubts(self, context: Question, trajectory: Trajectory) -> Mapping[str, float]:
         assert isinstance(context, AskQuestion)

@@ -14,3 +14,7 @@ class OwnAskTask(ExtendedTableTask, OwnTablesTask):
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {**OwnTablesTask.defaults, "policy": {"name": "ask"}}
+
+    def advice_on_start(self, task: str) -> str | None:
+        is_basic = task in ("wtq", "tables")
+        return "To start from its language, set task=tables." if is_basic else None

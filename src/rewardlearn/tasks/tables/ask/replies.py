@@ -12,29 +12,46 @@ from rewardlearn.tasks.tables.mentions import quote
 MAX_COLUMNS_NAMED = 12
 
 _BY_ORDER = frozenset(["first", "last", "top", "next", "previous", "before", "after"])
+_BEFORE_A_ROW = frozenset(["did", "does", "has", "in", "from", "for", "by", "at", "to"])
 _PLAIN_VIEWS = ("", "string", "words", "number", "date", "year")
 
 
 def refusal(question: AskQuestion, program: Sequence[Expression]) -> str | None:
     """Give the reason why a program declines, or None if it answers."""
     tokens, name = question.tokens, program[-1].operator
+    is_subject = any(tokens[i - 1] in _BEFORE_A_ROW for i in question.strays)
+    if name == "no_row" and not is_subject and set() < question.strays <= question.lacked:
+        return no_column(question, question.strays)  # "VAT" has capitals, but is no row's name
     if name == "no_row" or (name == "no_column" and question.strays and not question.unexplained):
         absent = [e for e in question.entities if e.kind == "number" and not e.columns]
         numbers = {i for entity in absent for i in range(*entity.mentions[0])}
-        words = _quoted(question, question.strays or question.unexplained or numbers)
-        return f"The table has no row for {words or 'what the question names'}."
+        return no_row(question, question.strays or question.unexplained or numbers)
     if name == "no_column":
-        words = _quoted(question, _missing(question))
-        names = [" ".join(column.name.split()) for column in question.table.columns]
-        listed = ", ".join(names[:MAX_COLUMNS_NAMED]) + ", ..." * (len(names) > MAX_COLUMNS_NAMED)
-        return f"The table has no column for {words or 'what the question asks'}. It has {listed}."
+        return no_column(question, _missing(question))
     if name == "no_operation":
         lacking = [i for i, t in enumerate(tokens) if t in WORD_CLASSES["lacking operation"]]
-        words = f": {_quoted(question, lacking)}" if lacking else ""
-        return f"The question needs an operation that the table language lacks{words}."
+        return no_operation(quoted(question, lacking))
     if name == "no_match":
         return f"No row is left after these steps: {explain_program(question.table, program[:-1])}"
     return None
+
+
+def no_row(question: AskQuestion, positions: Collection[int]) -> str:
+    """Say that the table has no row for these tokens."""
+    return f"The table has no row for {quoted(question, positions) or 'what the question names'}."
+
+
+def no_column(question: AskQuestion, positions: Collection[int]) -> str:
+    """Say that the table has no column for these tokens, and list those that it has."""
+    words = quoted(question, positions)
+    names = [" ".join(column.name.split()) for column in question.table.columns]
+    listed = ", ".join(names[:MAX_COLUMNS_NAMED]) + ", ..." * (len(names) > MAX_COLUMNS_NAMED)
+    return f"The table has no column for {words or 'what the question asks'}. It has {listed}."
+
+
+def no_operation(what: str) -> str:
+    """Say that the language lacks an operation, which ``what`` may name."""
+    return f"The question needs an operation that the table language lacks{what and ': '}{what}."
 
 
 def _missing(question: AskQuestion) -> frozenset[int]:
@@ -43,7 +60,7 @@ def _missing(question: AskQuestion) -> frozenset[int]:
     return unexplained - question.strays or question.lacked or unexplained
 
 
-def _quoted(question: AskQuestion, positions: Collection[int]) -> str:
+def quoted(question: AskQuestion, positions: Collection[int]) -> str:
     """Quote each run of adjacent tokens."""
     starts = sorted(i for i in positions if i - 1 not in positions)
     ends = sorted(i + 1 for i in positions if i + 1 not in positions)

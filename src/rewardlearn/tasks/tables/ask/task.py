@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
-from rewardlearn.errors import check_range
+from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.errors import InputError, check_range
 from rewardlearn.tasks.tables.ask.base import ExtendedTableTask
+from rewardlearn.tasks.tables.ask.own import OwnAskTask
 from rewardlearn.tasks.tables.defaults import by_method
 from rewardlearn.tasks.tables.example import Example
 from rewardlearn.tasks.tables.language.expression import Answer
@@ -17,6 +19,7 @@ from rewardlearn.tasks.tables.table import Table
 from rewardlearn.tasks.tables.wtq.task import WTQTask
 
 TRAIN_PER_VAL = 20
+HEADER_BYTES = 4096
 
 
 class AskTask(ExtendedTableTask, WTQTask):
@@ -57,11 +60,32 @@ class AskTask(ExtendedTableTask, WTQTask):
         check_range("generated", generated, 0, 1_000_000)
         self._counts = {"train": generated, "val": generated // TRAIN_PER_VAL}
         self._on_copies: dict[Example, Mapping[Table, Answer]] = {}
+        self._own = OwnAskTask()
+
+    def task_for_questions(self, path: Path) -> OwnAskTask | None:
+        """Take a file for a user's own questions, unless it has WikiTableQuestions' header."""
+        if path.is_file():
+            with path.open("rb") as file:
+                if b"\tutterance" in file.readline(HEADER_BYTES).replace(b"\0", b""):
+                    self._refuse_table_options()
+                    return None
+        return self._own
+
+    def read_tables_with(self, conventions: Conventions) -> None:
+        self._own.read_tables_with(conventions)
+
+    def _refuse_table_options(self) -> None:
+        if self._own.conventions != Conventions():
+            raise InputError(
+                "the options for tables apply only to your own: give --questions with a file that "
+                "has the columns question and table"
+            )
 
     def read_split(self, split: str) -> Sequence[Example]:
         # Asking a trained run needs none of this, and should not wait for it.
         from rewardlearn.tasks.tables.ask.generation.questions import generate
 
+        self._refuse_table_options()
         examples = super().read_split(split)
         generated = dict(generate(split, self._counts.get(split, 0)))
         self._on_copies |= generated

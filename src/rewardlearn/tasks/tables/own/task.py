@@ -92,6 +92,10 @@ class OwnTablesTask(RawTableTask):
         self._tables: dict[tuple[Path, bool], _Opened] = {}
         self._overruled: Sequence[str] = ()
 
+    def advice_on_start(self, task: str) -> str | None:
+        is_extended = task in ("ask", "ask_tables")
+        return "To start from its language, set task=ask_tables." if is_extended else None
+
     def read_tables_with(self, conventions: Conventions) -> None:
         self.conventions, self._is_former = conventions.over(self.conventions), False
         self._overruled = list(conventions.column_types)

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from rewardlearn.core.task import Trajectory
@@ -63,7 +64,8 @@ class RawTableTask(TableTask):
         return cued or super().choices_for_failures(context)
 
     def make_table(self, sheet: Sheet) -> Table:
-        return typed_table(sheet.label, sheet.header, sheet.rows, sheet.types)
+        table = typed_table(sheet.label, sheet.header, sheet.rows, sheet.types)
+        return replace(table, is_own=True)
 
     def linker(self, table: Table) -> WTQLinker:
         return WTQLinker(table)

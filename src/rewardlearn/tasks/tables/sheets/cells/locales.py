@@ -17,7 +17,7 @@ import babel
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 from babel.languages import get_official_languages
-from babel.numbers import get_territory_currencies
+from babel.numbers import get_currency_name, get_territory_currencies
 
 from rewardlearn.files.cache import cached
 
@@ -101,6 +101,18 @@ def currencies_of(symbol: str) -> frozenset[str]:
     """List the currencies that a symbol such as ``€``, ``CHF`` or ``kr`` can stand for."""
     known = _international_symbols().get(symbol)
     return known or frozenset(_local_symbols().get(symbol.rstrip("."), ()))
+
+
+@cache
+def currency_names() -> dict[str, frozenset[str]]:
+    """Map English names, such as "dollars" and "swiss franc", to the currencies that they name."""
+    names: dict[str, set[str]] = {}
+    for code in currency_codes():
+        for count in (1, 2):
+            words = get_currency_name(code, count, "en").lower().split()
+            for name in (words[-1:], words[-2:]):
+                names.setdefault(" ".join(name), set()).add(code)
+    return {name: frozenset(codes) for name, codes in names.items()}
 
 
 @cache

@@ -214,7 +214,9 @@ class NumberColumn:
         return "CR is read as negative, as in a ledger" * has_credit
 
     def _stray_note(self) -> str:
-        return f"{examples(self._strays)} counts as no number" if self._strays else ""
+        if not self._strays or any(each.label for each in self._affixes):
+            return ""  # beside "Van 1", "Truck" is only another name
+        return f"{examples(self._strays)} counts as no number"
 
     def _scale(self) -> _Scale:
         suffixes = Counter(each.affixes.unit for each in self._amounts.values())
