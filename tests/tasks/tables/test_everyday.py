@@ -73,6 +73,7 @@ LATE = 'v0 = (filter_greater all_rows ["2023-12-xx"] r.ship_date-date); v_ans = 
         (ORDERS, "how many orders have no ship date", COUNT, "empty cells in Ship date"),
         (CLAIMS, "amount of E-3", of("e-3", "claim", "hop v0 r.category"), "Amount is empty"),
         (STOCK, "stock of bar stool, any?", of("bar stool", "product", "any v0"), "stock is 0"),
+        ("Item,Note,Qty\nPen,,1\n", "list notes", "v_ans = (hop all_rows r.item)", "Note is empty"),
         (STOCK, "how many hammocks", COUNT, 'no row for "hammocks"'),
     ],
 )
@@ -136,6 +137,7 @@ def test_a_plain_listing_has_one_program(pose):
     candidates = pose(STOCK, "list all suppliers").space.candidates
     assert [each.expression for each in candidates] == [Expression("hop", 1)]
     assert len(pose(STOCK, "list the cheapest suppliers").space.candidates) > 1
+    assert len(pose("Item,Note,Qty\nPen,,1\nInk,,2\n", "list all notes").space.candidates) > 1
 
 
 def test_revenue_means_the_amounts_where_a_table_has_them(pose):

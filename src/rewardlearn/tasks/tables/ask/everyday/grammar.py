@@ -55,7 +55,7 @@ def _listed_column(question: Question) -> int | None:
         i
         for i, column in enumerate(question.table.columns)
         if column.kind == "text" and question.column_weights[i] == len(column.stems)
-        if rest and rest <= {*question.column_words[i]}
+        if rest and rest <= {*question.column_words[i]} and column.index("string").present
     ]
     is_plain = not question.entities and any(is_content_word(question.tokens[i]) for i in rest)
     is_plain &= question.tokens[0] not in ("are", "do", "have")

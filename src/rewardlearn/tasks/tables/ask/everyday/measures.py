@@ -56,7 +56,7 @@ def _unit_of(attempt: Attempt, column: Column) -> tuple[str, Meanings]:
             held = [str(cell) for cell in other.index("string").distinct]
             # No one currency is right for a column that holds several.
             known = _meanings(held[0]) if len(held) == 1 else {"money": set[str]()}
-            return " and ".join(held[:3]).upper(), known
+            return " and ".join(map(str.upper, held[:3])), known
     return "", {}
 
 
@@ -72,8 +72,11 @@ def _wanted(attempt: Attempt) -> Iterator[tuple[int, Meanings, list[int]]]:
         for start, end in entity.mentions
         for at in (start - 1, end)
     }
-    for i, token in enumerate(question.tokens):
-        if i in attempt.in_values:
+    for i, token in enumerate(question.tokens if numeric else ()):
+        # Loading the names of currencies takes a moment, which most questions need not wait for.
+        if i in attempt.in_values or (
+            i not in numbers and not _REQUESTS & {word(i - 1), word(i - 2)}
+        ):
             continue
         pair = f"{word(i - 1)} {token}"
         name = pair if pair in locales.currency_names() else token

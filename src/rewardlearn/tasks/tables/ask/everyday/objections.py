@@ -189,7 +189,7 @@ def _passes_over_a_gap(attempt: Attempt) -> str | None:
     question, (*steps, last) = attempt.question, attempt.program
     is_plain = not any(step.fresh or OPERATORS[step.operator].gives_groups for step in steps)
     is_counted = last.operator == "count" and "much" not in question.tokens
-    if not steps or not is_plain or is_counted or not _ABSENCE.isdisjoint(question.tokens):
+    if not is_plain or is_counted or not _ABSENCE.isdisjoint(question.tokens):
         return None
     is_amount = question.tokens[:2] == ("how", "much")
     is_amount &= last.column is None or attempt.columns[last.column].kind != "number"
@@ -200,8 +200,8 @@ def _passes_over_a_gap(attempt: Attempt) -> str | None:
             cells = {*execute(question.table, [*steps, Expression("hop", i, None, view)])}
             if cells and cells <= {None, 0.0}:
                 state = "0" if 0.0 in cells else "empty"
-                rows = explain_program(question.table, steps)
-                return f"{attempt.name(i)} is {state} after these steps: {rows}"
+                rows = steps and f"after these steps: {explain_program(question.table, steps)}"
+                return f"{attempt.name(i)} is {state} {rows or 'in every row.'}"
     return None
 
 
