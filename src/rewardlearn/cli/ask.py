@@ -2,14 +2,19 @@
 
 import argparse
 import dataclasses
+import io
+import json
+import select
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import rewardlearn
-from rewardlearn.cli.options import add_no_imports
+from rewardlearn.cli.options import add_no_imports, add_table_options, table_options
 from rewardlearn.errors import InputError
 from rewardlearn.files.jsonl import json_line
+from rewardlearn.files.text import decode
+from rewardlearn.inference.readings import describe_reading
 from rewardlearn.memory import making_long_lived_objects
 from rewardlearn.progress import printable
 
@@ -23,7 +28,7 @@ NO_PROGRAM = "No program: the question names nothing in this table, and no known
 def main(arguments: Sequence[str]) -> None:
     """Answer questions about a table with a trained run."""
     parser = argparse.ArgumentParser("rewardlearn ask", description=main.__doc__)
-    parser.add_argument("run", metavar="RUN", help="a run on wtq, tables or wikisql")
+    parser.add_argument("run", metavar="RUN", help="a run on ask, wtq, tables or wikisql")
     parser.add_argument(
         "table", metavar="TABLE", help="a CSV, TSV or xlsx file, or BOOK.xlsx#SHEET"
     )
@@ -35,22 +40,28 @@ def main(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--top", type=int, default=1, metavar="K", help="give up to K answers")
     parser.add_argument(
-        "--decimal",
-        choices=["point", "comma"],
-        help="the decimal mark, if the table leaves it unclear",
-    )
-    parser.add_argument(
-        "--dates", choices=["dmy", "mdy"], help="whether 01/02/2024 has the day or the month first"
+        "--show-table",
+        action="store_true",
+        help="print how the table was understood, before the answer to any QUESTION",
     )
     parser.add_argument(
         "--json", action="store_true", help="print one line of JSON for each question"
     )
     add_no_imports(parser)
+    add_table_options(parser)
     options = parser.parse_intermixed_args(arguments)
 
     with making_long_lived_objects():
         run = rewardlearn.load_run(options.run, imports=options.imports)
-        table = run.open_table(options.table, decimal=options.decimal, dates=options.dates)
+        table = run.open_table(options.table, **table_options(options))
+    if options.show_table:
+        if table.reading is None:
+            raise InputError(f"task {run.config.task.name} does not say how it reads a table")
+        as_record = {"table": dataclasses.asdict(table.reading)}
+        print(json_line(as_record) if options.json else describe_reading(table.reading))
+        if options.question is None and not _is_input_waiting():
+            return
+        print(end="" if options.json else "\n")
     show = _as_json if options.json else _as_text
     if options.question is not None:
         print(show(table.ask(options.question, options.top)))
@@ -58,20 +69,54 @@ def main(arguments: Sequence[str]) -> None:
     if sys.stdin.isatty():
         print("Type a question on each line; Ctrl-D ends.", file=sys.stderr)
     faults = []
-    for number, line in enumerate(sys.stdin, start=1):
+    for number, line in enumerate(_standard_input(), start=1):
         if question := line.strip().lstrip("\ufeff"):
             try:
+                question = _decoded(question, options.encoding)
                 replies = table.ask(question, options.top)
             except InputError as error:  # the questions after it still get their answers
                 faults.append(f"standard input, line {number}: {error}")
                 print(
-                    json_line({"error": str(error)}) if options.json else f"{error}\n", flush=True
+                    json_line({"error": str(error)})
+                    if options.json
+                    else f"{printable(str(error))}\n",
+                    flush=True,
                 )
                 continue
             asked = "" if options.json or sys.stdin.isatty() else f"{printable(question)}\n"
             print(asked + show(replies), end="\n" if options.json else "\n\n", flush=True)
     if faults:
         raise InputError(faults[0])
+
+
+def _is_input_waiting() -> bool:
+    """Say whether questions were piped in, without waiting for a terminal or an idle pipe."""
+    try:
+        return not sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0])
+    except (OSError, ValueError):  # Windows cannot tell
+        return False
+
+
+def _standard_input() -> Iterable[str]:
+    """Read piped text in the form of Unicode that its first bytes show, a line at a time."""
+    stdin = sys.stdin
+    if isinstance(stdin, io.TextIOWrapper) and not stdin.isatty():
+        raw = stdin.buffer if hasattr(stdin.buffer, "peek") else io.BufferedReader(stdin.buffer)
+        encoding = json.detect_encoding(raw.peek(4)[:4])
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+        try:
+            yield from io.TextIOWrapper(raw, encoding, errors)
+        except UnicodeError as error:
+            raise InputError(f"standard input is damaged, or is not text in {encoding}") from error
+    else:
+        yield from stdin
+
+
+def _decoded(line: str, encoding: str | None) -> str:
+    """Read a line that is not UTF-8, and so has kept its bytes, as a table would be read."""
+    if line.isprintable():
+        return line
+    return decode(line.encode(errors="surrogateescape"), "the question", encoding)
 
 
 def _as_json(replies: Sequence["Reply"]) -> str:
@@ -86,9 +131,11 @@ def _as_json(replies: Sequence["Reply"]) -> str:
 
 
 def _as_text(replies: Sequence["Reply"]) -> str:
+    if replies and replies[0].program is None:
+        return printable(f"No answer:  {replies[0].explanation}")
     blocks = []
     for reply in replies:
-        items = [f"{item:.12g}" if isinstance(item, float) else item for item in reply.answer]
+        items = [_number(item) if isinstance(item, float) else item for item in reply.answer]
         answer = " | ".join(items[:MAX_ITEMS_SHOWN]) or "(nothing)"
         if len(items) > MAX_ITEMS_SHOWN:
             answer += f" | and {len(items) - MAX_ITEMS_SHOWN:,} more; --json lists them all"
@@ -97,8 +144,14 @@ def _as_text(replies: Sequence["Reply"]) -> str:
             f"Confidence: {reply.confidence:.2f}",
             f"In words:   {reply.explanation}",
             f"Program:    {reply.program}",
+            *(f"Near match: {note}" for note in reply.near_matches),
         ]
         blocks.append("\n".join(map(printable, lines)))
     if replies and (unknown := replies[0].unknown_words):
         blocks.append(printable(f"Not in the table, and ignored: {', '.join(unknown)}"))
     return "\n\n".join(blocks) or NO_PROGRAM
+
+
+def _number(number: float) -> str:
+    """Keep every digit of a whole number, which may be an id, but hide a sum's rounding error."""
+    return f"{number:.15g}" if number.is_integer() else f"{number:.12g}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ from rewardlearn.core.reranking import Reranker
 from rewardlearn.core.task import Context, Task, Trajectory
 from rewardlearn.core.voting import beams_of, vote
 from rewardlearn.errors import InputError
-from rewardlearn.files.atomic import write_atomically
+from rewardlearn.files.atomic import output_file, write_atomically
 from rewardlearn.progress import progress_bar
 
 METRIC_NAMES = ("accuracy", "gold_match", "log_likelihood")
@@ -39,11 +39,12 @@ class Prediction:
 
     Attributes:
         context: The context that was posed.
-        trajectory: The predicted trajectory, or None if the search found none.
+        trajectory: The predicted trajectory, or None if there is none that the task accepts.
         correct: Whether the verifier accepts it, or None if the answer is not known.
         matches_gold: Whether it is the gold trajectory, or None if there is no gold.
         log_likelihood: If the task has no verifier, this is set instead of the three above. It
             measures how likely the policy finds the known successes; see `assess`.
+        probability: The total probability of the trajectories that voted for its answer.
 
     Example:
         >>> prediction = Prediction(Context("a"), (3, 4), correct=True, matches_gold=False)
@@ -57,6 +58,7 @@ class Prediction:
     correct: bool | None = None
     matches_gold: bool | None = None
     log_likelihood: float | None = None
+    probability: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,9 +122,10 @@ class Evaluation:
         return {name: total / count for name, (total, count) in self.sums().items() if count}
 
     def write(self, path: str | Path) -> None:
-        """Write the predictions in the task's official format."""
+        """Write the predictions in the task's official format, but never over one of its inputs."""
+        target = output_file(path, self.task.input_files())
         lines = [self.task.format_prediction(p.context, p.trajectory) for p in self.predictions]
-        write_atomically(Path(path), "".join(f"{line}\n" for line in lines))
+        write_atomically(target, "".join(f"{line}\n" for line in lines))
 
 
 def predict(
@@ -142,12 +145,14 @@ def predict(
         reranked = [rerank(context, each) for rerank, each in zip(rerankers, beams, strict=False)]
         tallies = vote(task, context, reranked or beams)
         best, correct = tallies[0].trajectory if tallies else None, None
+        if best is not None and task.objection(context, best):
+            best = None
         if task.has_answer(context):
             correct = best is not None and bool(task.verify(context, best))
         gold = task.gold(context)
-        predictions.append(
-            Prediction(context, best, correct, None if gold is None else best == gold)
-        )
+        matches_gold = None if gold is None else best == gold
+        probability = tallies[0].probability if tallies else 0.0
+        predictions.append(Prediction(context, best, correct, matches_gold, None, probability))
     return predictions
 
 

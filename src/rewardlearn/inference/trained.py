@@ -8,7 +8,7 @@ from typing import Any
 
 from rewardlearn.core.evaluation import Evaluation
 from rewardlearn.core.task import Task
-from rewardlearn.core.task.conventions import Conventions, DateOrder, Decimal
+from rewardlearn.core.task.conventions import ColumnType, Conventions, DateOrder, Decimal
 from rewardlearn.errors import InputError
 from rewardlearn.files.text import read_text
 from rewardlearn.inference.asking import OpenedTable
@@ -36,6 +36,7 @@ class TrainedRun:
         fingerprints: The hash that each split had in training. Evaluating a split that has
             changed since then logs a warning.
         rerank: The strength with which the reward re-ranks the beam in every prediction.
+        calibration: The weights that give an answer's confidence, if the task is calibrated.
 
     Example:
         >>> import rewardlearn
@@ -51,6 +52,7 @@ class TrainedRun:
     model: Model
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     rerank: float = 0.0
+    calibration: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def results(self) -> dict[str, Any]:
@@ -78,17 +80,27 @@ class TrainedRun:
         return Ensemble([self]).evaluate_questions(path)
 
     def open_table(
-        self, path: str | Path, *, decimal: Decimal | None = None, dates: DateOrder | None = None
+        self,
+        path: str | Path,
+        *,
+        decimal: Decimal | None = None,
+        dates: DateOrder | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        column_types: Mapping[str, ColumnType] | None = None,
     ) -> OpenedTable:
         """Read a CSV, TSV or xlsx table, so that you can ``ask`` questions about it.
 
         ``decimal`` and ``dates`` say how to read ``1.234`` and ``01/02/2024`` if the table's
-        other cells do not settle that.
+        other cells do not settle that. ``encoding`` names that of a file which is not in Unicode.
+        ``header_row`` is the header's line, or 0 for none. ``column_types`` makes columns ``text``,
+        ``number`` or ``date``, by their headers.
         """
-        pose = self.task.open_table(Path(path).expanduser(), Conventions(decimal, dates))
+        conventions = Conventions(decimal, dates, encoding, header_row, column_types or {})
+        pose = self.task.open_table(Path(path).expanduser(), conventions)
         model, beam = self.model, self.config.evaluation.beam
         words, reranker = frozenset(model.vocabulary), reranker_of(model, self.task, self.rerank)
-        return OpenedTable(self.task, model.policy, pose, beam, words, reranker)
+        return OpenedTable(self.task, model.policy, pose, beam, words, reranker, self.calibration)
 
     def _finished(self, path: Path) -> Path:
         if not self.folder.results.exists():
@@ -148,9 +160,8 @@ def open_run(
     model = Model.restore(config, catalog, task, checkpoint.model, path)
     model.place(config.trainer)
     model.policy.eval()
-    return TrainedRun(
-        config, folder, task, model, checkpoint.fingerprints, checkpoint.progress.rerank
-    )
+    rerank, calibration = checkpoint.progress.rerank, checkpoint.progress.calibration
+    return TrainedRun(config, folder, task, model, checkpoint.fingerprints, rerank, calibration)
 
 
 def read_best(

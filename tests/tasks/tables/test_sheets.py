@@ -98,7 +98,7 @@ def test_empty_and_repeated_headers_keep_their_columns(read):
 
 
 def test_units_stay_in_their_cells_or_join_the_header(read):
-    assert read("A;B\nx;6,50 km\ny;1.200 km").rows == [("x", "6.50 km"), ("y", "1200 km")]
+    assert read("A;B\nx;6,50 km\ny;1.200 km").rows == [("x", "6,50 km"), ("y", "1.200 km")]
     sheet = read("A,B\n,(km)\nx,6.5")
     assert (sheet.header, sheet.rows) == (["A", "B (km)"], [("x", "6.5")])
 
@@ -128,7 +128,6 @@ def test_real_rows_are_all_kept_as_they_are(read, content):
         ("1,50|on request|sold out|1.200,00", "1.5|on request|sold out|1200"),
         ("$950K|$1.2M|$3B", "950000|1200000|3000000000"),
         ("01-02-24|25-11-23", "2024-02-01|2023-11-25"),
-        ("Jan-24|Feb-24", "January 2024|February 2024"),
     ],
 )
 def test_spellings_in_one_column(read, cells, expected):
@@ -234,11 +233,66 @@ def test_a_workbook_reads_like_the_clean_file(read):
 
 def test_a_sheet_is_chosen_by_name(tmp_path):
     path = tmp_path / "book.xlsx"
-    path.write_bytes(workbook(lambda book: book.create_sheet("Other", 0).append(["Only"])))
-    assert read_sheet(path).header == ["Only"]
+    path.write_bytes(workbook(lambda book: book.create_sheet("Other", 0).append(["A", "B"])))
+    assert read_sheet(path).header == ["A", "B"]
     assert read_sheet(tmp_path / "book.xlsx#Sheet").header == HEADER
     with pytest.raises(InputError, match="Did you mean 'Other'"):
         read_sheet(tmp_path / "book.xlsx#Othe")
+
+
+def test_a_cover_sheet_is_passed_over(read):
+    assert read(workbook(lambda book: book.create_sheet("Q1", 0).append(["Draft"]))).rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [('0"%"', "0.15"), ("0\\%", "0.15"), ('0%" off"', "15"), ("0_%", "0.15")],
+)
+def test_only_a_true_percent_format_scales_a_number(read, layout, expected):
+    def change(book):
+        book.active["C4"], book.active["C4"].number_format = 0.15, layout
+
+    assert read(workbook(change)).rows[0][2] == expected
+
+
+def formatted(*cells):
+    def change(book):
+        for row, (value, layout) in enumerate(cells, start=4):
+            book.active.cell(row, 2, value).number_format = layout
+
+    return workbook(change)
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [('"INV-"0000', "INV-0123"), ("00\\-000", "00-123"), ('"A"0-00', "A1-23"), ("0-0", "123")],
+)
+def test_a_format_that_spells_a_code_is_applied(read, layout, expected):
+    assert read(formatted(*[(123, layout)] * 3)).rows[0][1] == expected
+
+
+def test_units_and_currencies_in_formats_count_where_a_column_mixes_them(read):
+    sheet = read(formatted((1.125, '0.0" kg"'), (700, '0" g"'), (9, '0" kg"')))
+    assert [sheet.types[1].values[row[1]] for row in sheet.rows] == [1.125, 0.7, 9]
+    dollars, euros = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "#,##0.00\\ [$€-407]"
+    sheet = read(formatted((5, dollars), (-7, euros), (9, dollars)))
+    assert "mixes currencies" in sheet.types[1].doubt
+    sheet = read(formatted((5, dollars), (-7, "[$$-409]0"), (9, '0,"k"')))
+    assert ([row[1] for row in sheet.rows], sheet.types[1].doubt) == (["5", "-7", "9"], "")
+
+
+def test_a_merged_number_draws_a_note(read):
+    notes = read(workbook(lambda book: book.active.merge_cells("B4:B5"))).notes
+    assert "a merged number in row 4 counts in each of its rows" in notes
+
+
+def test_hidden_rows_and_columns_are_read_and_named(read):
+    def change(book):
+        book.active.row_dimensions[5].hidden = book.active.column_dimensions["B"].hidden = True
+
+    sheet = read(workbook(change))
+    assert sheet.rows == ROWS
+    assert [note[:17] for note in sheet.notes[:2]] == ["row 5 is hidden, ", "column B is hidde"]
 
 
 def test_a_formula_with_no_saved_result_is_not_read_as_empty(read):

@@ -84,6 +84,10 @@ class BenchmarkHooks(Generic[ContextT]):
         """
         raise InputError(f"{type(self).__name__} has no official scorer; use evaluate on a run")
 
+    def input_files(self) -> Iterable[Path]:
+        """List the files that the data names, such as tables, so that no output replaces one."""
+        return ()
+
     def probes(self, contexts: Sequence[ContextT], predict: Predictor) -> Iterable[Probe]:
         """Test the policy on changed or harder versions of ``contexts``, which are from test."""
         return ()
@@ -94,7 +98,13 @@ class BenchmarkHooks(Generic[ContextT]):
 
 
 class TableHooks(Generic[ContextT]):
-    """What the ``ask`` command needs to answer questions about a user's table."""
+    """What the ``ask`` command needs to answer questions about a user's table.
+
+    Attributes:
+        is_calibrated: Whether a run ends by fitting its confidence to its answers on ``val``.
+    """
+
+    is_calibrated: bool = False
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], ContextT | None]:
         """Read a table, and return a function that turns a question about it into a context.
@@ -103,9 +113,38 @@ class TableHooks(Generic[ContextT]):
         """
         raise InputError(f"{type(self).__name__} does not answer questions about tables")
 
+    def read_tables_with(self, conventions: Conventions) -> None:
+        """Overrule how the tables of the splits, and of any file of questions, are read."""
+        raise InputError(
+            f"{type(self).__name__} reads no tables of your own, so it takes no options for them"
+        )
+
+    def advice_on_start(self, task: str) -> str | None:
+        """Say what to do instead, if no policy of a run on ``task`` can fit this task."""
+        return None
+
+    def check_program(self, context: ContextT, trajectory: Trajectory) -> None:
+        """Raise `InputError` if a program computes with cells whose meaning is unclear."""
+
     def unlinked_words(self, context: ContextT) -> Sequence[str]:
         """List the words of a question that match nothing in its table."""
         return ()
+
+    def near_matches(self, context: ContextT, trajectory: Trajectory) -> Sequence[str]:
+        """Say in a sentence each where a program relies on a name that matched only nearly."""
+        return ()
+
+    def refusal(self, context: ContextT, trajectory: Trajectory) -> str | None:
+        """Give the reason why a program declines to answer, or None if it answers."""
+        return None
+
+    def objection(self, context: ContextT, trajectory: Trajectory) -> str | None:
+        """Give the reason why a predicted program cannot be what was asked, if there is one."""
+        return None
+
+    def doubts(self, context: ContextT, trajectory: Trajectory) -> Mapping[str, float]:
+        """Measure the signs that a program is wrong, by name, for calibration to weigh."""
+        return {}
 
 
 class DisplayHooks(Generic[ContextT]):

@@ -1,14 +1,15 @@
 """The base class of table tasks. Each adds its files, a grammar and a way to match answers."""
 
+import os
 import random
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from rewardlearn.core.task import Task, Trajectory
-from rewardlearn.core.task.conventions import Conventions
+from rewardlearn.core.task.conventions import Conventions, Poser
 from rewardlearn.core.task.probe import Predictor, Probe
 from rewardlearn.errors import InputError
 from rewardlearn.progress import track
@@ -17,12 +18,14 @@ from rewardlearn.tasks.tables.language.expression import Answer, Expression
 from rewardlearn.tasks.tables.language.notation import explain_program, format_program
 from rewardlearn.tasks.tables.language.operators import execute
 from rewardlearn.tasks.tables.language.parsing import parse_program
+from rewardlearn.tasks.tables.mentions import near_matches
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.search import Enumeration, RandomSearch
 from rewardlearn.tasks.tables.search_pool import search_all
 from rewardlearn.tasks.tables.sheets.conventions import respell_text
-from rewardlearn.tasks.tables.sheets.sheets import Sheet
-from rewardlearn.tasks.tables.sheets.tables import read_table
+from rewardlearn.tasks.tables.sheets.doubts import check_columns
+from rewardlearn.tasks.tables.sheets.sheets import Sheet, file_of
+from rewardlearn.tasks.tables.sheets.tables import check_column_names, read_table, reading_of
 from rewardlearn.tasks.tables.shuffling import (
     ORDER_WORDS,
     same_in_any_order,
@@ -99,20 +102,28 @@ class TableTask(Task[Question]):
         return self._fingerprints[split]
 
     def open_table(self, path: Path, conventions: Conventions) -> Callable[[str], Question | None]:
-        decimal, dates = conventions.decimal, conventions.dates
-        sheet, found = read_table(
-            path, Conventions(decimal or self.conventions.decimal, dates or self.conventions.dates)
-        )
+        sheet, found = read_table(path, conventions.over(self.conventions))
+        check_column_names(conventions.column_types, [sheet.header])
         linker = self.linker(self.make_table(sheet))
 
         def pose(text: str) -> Question | None:
             check_question(text)
-            question = linker.link("asked", respell_text(text, found))
+            question = linker.link("asked", respell_text(text, found, sheet.types))
             cued = question.grammar.cues.positions(question.tokens)
+            named = any(question.column_weights) or any(
+                is_content_word(question.tokens[i]) for at in question.column_words for i in at
+            )
             # Some program is always legal, but here none would have to do with the question.
-            return question if question.entities or any(question.column_weights) or cued else None
+            return question if question.entities or named or cued else None
 
-        return pose
+        return Poser(pose, reading_of(sheet, found))
+
+    def check_program(self, context: Question, trajectory: Trajectory) -> None:
+        check_columns(context, trajectory)
+
+    def input_files(self) -> Iterable[Path]:
+        tables = {question.table for question in self._sources}
+        return [path for table in tables if os.path.isfile(path := file_of(Path(table.id))[0])]  # noqa: PTH113
 
     def unlinked_words(self, context: Question) -> Sequence[str]:
         linked = {i for words in context.column_words for i in words}
@@ -121,6 +132,9 @@ class TableTask(Task[Question]):
         )
         linked.update(*context.grammar.cues.positions(context.tokens).values())
         return [t for i, t in enumerate(context.tokens) if i not in linked and is_content_word(t)]
+
+    def near_matches(self, context: Question, trajectory: Trajectory) -> Sequence[str]:
+        return near_matches(context, trajectory)
 
     def verify(self, context: Question, trajectory: Trajectory) -> bool:
         answer = self._target(context)

@@ -27,6 +27,8 @@ class Line(NamedTuple):
 
 def check_size(label: str, rows: int, columns: int) -> None:
     """Refuse a table that is past a limit."""
+    if rows <= MAX_ROWS and columns <= MAX_COLUMNS and rows * columns <= MAX_CELLS:
+        return  # this runs for every line
     for count, limit, what in [
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
@@ -34,6 +36,12 @@ def check_size(label: str, rows: int, columns: int) -> None:
     ]:
         if count > limit:
             raise InputError(f"{label} is past the limit of {limit:,} {what}")
+
+
+def listed(numbers: Sequence[object]) -> str:
+    """Name the first ten of some lines or columns."""
+    more = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
+    return ", ".join(map(str, numbers[:10])) + more
 
 
 def extent(cells: Sequence[str]) -> int:
