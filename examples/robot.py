@@ -24,13 +24,13 @@ TURNS = {"left": 1j, "right": -1j, "flip": -1}
 
 
 def final_state(program):
-    """Return the robot's square, heading, floor, load, lamp and number of signals."""
+    """Return the robot's square, floor, load, lamp and number of signals, but not its heading."""
     square, heading, count = 0, 1, program.count
     for action in program:
         square += heading * STRIDES.get(action, 0)
         heading *= TURNS.get(action, 1)
     floor, load = count("climb") - count("sink"), count("grab") - count("drop")
-    return square, heading, floor, load, count("light") % 2, count("ring")
+    return square, floor, load, count("light") % 2, count("ring")
 
 
 @functools.cache

@@ -25,28 +25,30 @@ def calculate(keys):
 
 
 def make_problem(rng):
-    """Return a story, and the keys that work it out. One of its numbers is beside the point."""
-    start, aside, *numbers = rng.sample(range(1, 13), 2 + rng.randint(1, 3))
-    keys, story = [start], [rng.choice(ASIDES).format(aside)]
-    for number in numbers:
+    """Return a story, and the keys that work it out. Three of its numbers are beside the point."""
+    drawn = rng.sample(range(1, 10), 6)
+    asides, keys, story = drawn[:3], [drawn[3]], []
+    for number in drawn[4:]:
         key = rng.choice(list(KEYS))
         keys += [key, number]
         story.append(rng.choice(EVENTS[key]).format(number))
         if calculate(keys) < 1 or calculate(keys) % 1 or (number == 1 and key in "*/"):
             return make_problem(rng)
-    story.insert(rng.randrange(len(story)), story.pop(0))
-    opening = f"{rng.choice(['Ada', 'Mei', 'Zoe'])} has {start} {rng.choice(['coins', 'cards'])}."
+    for aside, number in zip(ASIDES, asides, strict=True):
+        story.insert(rng.randint(0, len(story)), aside.format(number))
+    name, things = rng.choice(["Ada", "Mei", "Zoe"]), rng.choice(["coins", "cards"])
+    opening = f"{name} has {keys[0]} {things}."
     return " ".join([opening, *story, "How many does she have now?"]), tuple(keys)
 
 
 class WordProblems(rewardlearn.TextTask):
     """Any keys that give the right number pass, so many successes are lucky."""
 
-    max_length = 7
+    max_length = 5
 
     def __init__(self):
         self.splits, self.solutions = {}, {}
-        for split, count in {"train": 400, "val": 100, "test": 300}.items():
+        for split, count in {"train": 100, "val": 100, "test": 300}.items():
             problems = {
                 f"{split}-{i}": make_problem(random.Random(f"{split}-{i}")) for i in range(count)
             }
