@@ -13,6 +13,7 @@ from rewardlearn.core.rewards import LinearReward
 from rewardlearn.tasks.maze.features import CountFeatures
 from rewardlearn.tasks.maze.policy import MazePolicy
 from rewardlearn.tasks.maze.task import MazeTask
+from rewardlearn.tasks.tables.ask.own import OwnAskTask
 from rewardlearn.tasks.tables.own.task import OwnTablesTask
 from rewardlearn.tasks.tables.wikisql.task import WikiSQLTask
 from rewardlearn.tasks.tables.wtq.task import WTQTask
@@ -27,13 +28,14 @@ def maze():
     return MazeTask(train=4, val=1, test=1)
 
 
-@pytest.fixture(params=["maze", "wikisql", "wtq", "tables"])
+@pytest.fixture(params=["maze", "wikisql", "wtq", "tables", "ask_tables"])
 def task(request, wikisql_dir, wtq_dir):
     return {
         "maze": maze,
         "wikisql": lambda: WikiSQLTask(wikisql_dir),
         "wtq": lambda: WTQTask(wtq_dir),
         "tables": lambda: OwnTablesTask(EXAMPLE / "questions.csv"),
+        "ask_tables": lambda: OwnAskTask(EXAMPLE / "questions.csv"),
     }[request.param]()
 
 
@@ -45,7 +47,8 @@ def test_built_in_tasks_with_their_features_and_policies(task):
         if entry.target.startswith((package, "rewardlearn.core")):
             testing.check_features(entry.load()(), task)
     for entry in built_ins("policy"):
-        if entry.target.startswith(package):
+        is_its_language = (entry.name == "ask") == isinstance(task, OwnAskTask)
+        if entry.target.startswith(package) and is_its_language:
             torch.manual_seed(0)
             testing.check_policy(entry.load()(*[] if is_maze else [task.vocabulary(), 8, 8]), task)
 

@@ -93,6 +93,16 @@ def test_it_learns_which_unseen_names_are_to_be_copied():
     assert features(context, [("Ann",), ("Bob",), ("Cy",), ("Ann", "Bob")]).argmax() == 1
 
 
+def test_a_fixed_token_cost_is_not_learned_away():
+    features, context = fitted(FewCoins(), steps=4, token_cost=2), TextContext("new", "pay four")
+    free = AlignmentFeatures(token_cost=0)
+    free.descriptions = features.descriptions
+    free.load_state(features.state())
+    payments = [(4,), (1, 1, 2)]
+    costs = (free(context, payments) - features(context, payments))[:, 0] / features.scale
+    assert costs.tolist() == pytest.approx([2, 6], abs=1e-4)
+
+
 def test_a_restored_state_gives_the_same_scores(coins):
     twin, context = AlignmentFeatures(), TextContext("new", "pay two and something else")
     twin.descriptions = coins.descriptions

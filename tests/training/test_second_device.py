@@ -8,6 +8,7 @@ import torch
 import rewardlearn
 from rewardlearn import registry, testing
 from rewardlearn.tasks.maze.policy import MazePolicy
+from tests.cli.test_ask import EXAMPLE
 from tests.quick import shorten_stages
 from tests.second_device import DEVICE, WrongDeviceError, on_second_device
 from tests.text.tasks import FewCoins, shorten_search
@@ -62,6 +63,7 @@ SETTINGS = {
     "maze": lambda: {"task": TINY_MAZE},
     "table": lambda: tables("table"),
     "nsm": lambda: tables("nsm"),
+    "ask": lambda: {"task": "ask_tables", "data_path": EXAMPLE / "questions.csv"},
     "text": lambda: {"task": FewCoins},
     "gtrxl": scan,
     "hf": language_model,

@@ -25,7 +25,7 @@ DEFAULT_BUDGET, DEFAULT_BUDGET_PER_CONTEXT = 1_000_000, 400
 
 _DEFAULTS: Mapping[str, Any] = {
     "policy": {"name": "text"},
-    "features": [{"name": "alignment", "scale": 1.0}],
+    "features": [{"name": "alignment", "scale": 1.0, "token_cost": 2.0}],
     "steps": 600,
     "batch_size": 32,
     "optimizer": {"lr": 0.01, "decay": 0.5, "weight_decay": 0.01, "clip_norm": 1.0},

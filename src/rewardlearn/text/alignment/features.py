@@ -59,6 +59,8 @@ class AlignmentFeatures(FeatureSet[Any]):
         contrast: From 0, to model the contexts alone, to 1, only to tell successes from failures.
         scale: What the log-odds are multiplied by. A reward's learning rates suit features of
             about unit size, and would soon give the plain log-odds too much weight.
+        token_cost: What each token of a trajectory costs, in nats. If None, it is learned for each
+            token. From few contexts it may then fall so low that padded successes score best.
 
     Example:
         >>> from rewardlearn.core.features import Featurizer
@@ -83,6 +85,7 @@ class AlignmentFeatures(FeatureSet[Any]):
         contexts: int = 4000,
         contrast: float = 0.9,
         scale: float = 0.25,
+        token_cost: float | None = None,
     ) -> None:
         check_range("steps", steps, 0)
         check_range("lr", lr, 0)
@@ -90,10 +93,11 @@ class AlignmentFeatures(FeatureSet[Any]):
         check_range("contexts", contexts, 1)
         check_range("contrast", contrast, 0, 1)
         check_range("scale", scale, 0)
+        check_range("token_cost", token_cost or 0, 0)
         self.steps, self.lr, self.contrast, self.scale = steps, lr, contrast, scale
-        self.failures, self.contexts = failures, contexts
+        self.failures, self.contexts, self.token_cost = failures, contexts, token_cost
         lexicon = Lexicon([], [], [0], 0)
-        self._adopt(lexicon, AlignmentModel(lexicon))
+        self._adopt(lexicon, AlignmentModel(lexicon, token_cost))
 
     def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> NDArray[np.float32]:
         words, scores = self._words(context), np.zeros((len(trajectories), 1), np.float32)
@@ -133,7 +137,9 @@ class AlignmentFeatures(FeatureSet[Any]):
             Contrast(lexicon.encode(own_words, own_tokens), len(successes))
             for (_, successes), own_words, own_tokens in zip(solved, words, tokens, strict=True)
         ]
-        model = fit_alignment(lexicon, contrasts, self.steps, self.lr, self.contrast, seed)
+        model = fit_alignment(
+            lexicon, contrasts, self.steps, self.lr, self.contrast, self.token_cost, seed
+        )
         self._adopt(lexicon, model)
 
     def state(self) -> dict[str, Any]:
@@ -149,7 +155,8 @@ class AlignmentFeatures(FeatureSet[Any]):
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         lexicon = Lexicon(state["words"], state["tokens"], state["counts"], state["rare_words"])
-        model, values = AlignmentModel(lexicon), base64.b64decode(state["parameters"])
+        model = AlignmentModel(lexicon, self.token_cost)
+        values = base64.b64decode(state["parameters"])
         vector = torch.from_numpy(np.frombuffer(values, "<f2").astype(np.float32))
         vector_to_parameters(vector, model.parameters())
         self._adopt(lexicon, model)

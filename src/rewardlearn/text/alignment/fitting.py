@@ -77,6 +77,7 @@ def fit_alignment(
     steps: int,
     lr: float,
     contrast: float,
+    token_cost: float | None,
     seed: int,
 ) -> AlignmentModel:
     """Learn what the words mean under a rigid order of the tokens, and then fit everything.
@@ -86,7 +87,8 @@ def fit_alignment(
     token in turn. They are taken twice, forwards and backwards, and the better model goes on.
     """
     rng, first_steps = np.random.default_rng(seed), min(RIGID_STEPS, steps // 2)
-    forwards, backwards = (AlignmentModel(lexicon, backwards=each) for each in (False, True))
+    forwards = AlignmentModel(lexicon, token_cost)
+    backwards = AlignmentModel(lexicon, token_cost, backwards=True)
     for model in (backwards, forwards):
         _descend(model, model.word_parameters(), contrasts, first_steps, lr, 1.0, rng)
     judged = contrasts[:JUDGED_CONTEXTS]

@@ -54,13 +54,17 @@ class AlignmentModel(nn.Module):
 
     Args:
         lexicon: The words and tokens that have parameters of their own.
+        token_cost: The cost of every token, or None to learn each token's.
         backwards: Whether the pointer starts out moving from the last token to the first.
     """
 
     frequencies: Tensor
 
-    def __init__(self, lexicon: Lexicon, *, backwards: bool = False) -> None:
+    def __init__(
+        self, lexicon: Lexicon, token_cost: float | None = None, *, backwards: bool = False
+    ) -> None:
         super().__init__()
+        self.token_cost = token_cost
         self.register_buffer("frequencies", torch.from_numpy(lexicon.frequencies), persistent=False)
         tokens, words = len(lexicon.tokens) + 1, len(lexicon.words) + 1
         self.table = nn.Parameter(torch.zeros(tokens, words))
@@ -110,6 +114,8 @@ class AlignmentModel(nn.Module):
 
     def _traits(self, pairs: Pairs) -> Tensor:
         copy, pull, words, cost = _take((self.shared_traits + self.traits).T, pairs.tokens)
+        if self.token_cost is not None:
+            cost = torch.full_like(cost, self.token_cost)
         return torch.stack([copy, pull.clamp(-4, 4).exp(), words.clamp(max=6).exp(), cost])
 
     def _emissions(self, pairs: Pairs, lifts: Tensor) -> tuple[Tensor, Tensor]:

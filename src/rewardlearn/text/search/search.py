@@ -16,7 +16,7 @@ from rewardlearn.text.search.ledger import Ledger, Verifier
 from rewardlearn.text.search.optimism import Optimist, is_solved
 from rewardlearn.text.search.scout import Scout
 
-SMALL_SPACE = 2000
+SMALL_SPACE = 5000
 """A context with no more trajectories than this is searched exhaustively, if the budget allows."""
 
 MIN_FAILURES = 4
