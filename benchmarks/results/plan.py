@@ -6,18 +6,16 @@ from dataclasses import dataclass
 SEEDS = {"maze": 5, "wikisql": 3, "wtq": 3}
 DEFAULT, ALIGNMENT, FIRST = "method=merl", "features=[alignment]", "method=first"
 CURRENT = {
-    ("maze", FIRST): 3,
-    ("maze", DEFAULT): 3,
-    ("maze", ALIGNMENT): 3,
+    ("maze", FIRST): 5,
+    ("maze", DEFAULT): 5,
+    ("maze", ALIGNMENT): 5,
     ("wikisql", FIRST): 1,
     ("wikisql", DEFAULT): 1,
     ("wikisql", ALIGNMENT): 3,
     ("wtq", FIRST): 1,
-    ("wtq", "method=mapo"): 3,
+    ("wtq", "method=mapo"): 1,
     ("wtq", DEFAULT): 3,
-    ("scan", FIRST): 1,
     ("scan", DEFAULT): 3,
-    ("scan", ALIGNMENT): 1,
 }
 """The number of seeds for each task and override that is run under today's defaults."""
 
