@@ -7,6 +7,7 @@ A task's search depends on no seed, so it is done once, and its time is added to
 """
 
 import argparse
+import math
 import runpy
 import statistics
 import tempfile
@@ -23,7 +24,7 @@ TASKS = {"word_problems": "WordProblems", "dial": "Dial", "robot": "Robot"}
 METHODS = ("mml", "merl", "oracle")
 SAMPLING_ROUNDS, STEPS_PER_ROUND = 10, 100
 MOST_PASSES = 40
-"""Ends a round in which a sharp policy only repeats itself. The next may spend what is left."""
+"""Ends a round in which a trained policy only repeats itself. The next may spend what is left."""
 
 
 def counted(file: str) -> Any:
@@ -51,7 +52,8 @@ def report_sampling(task: Any, calls: int, seed: int, *, learns: bool) -> None:
     spent = passes = 0
     for number in range(1, SAMPLING_ROUNDS + 1):
         policy.eval()
-        limit, last_pass = calls * number // SAMPLING_ROUNDS, passes + MOST_PASSES
+        limit = calls * number // SAMPLING_ROUNDS
+        last_pass = passes + MOST_PASSES if learns else math.inf
         while spent < limit and len(found) < len(tried) and passes < last_pass:
             unsolved, passes = [each for each in tried if each not in found], passes + 1
             seeds = [rewardlearn.derive_seed(seed, passes, each.id) for each in unsolved]

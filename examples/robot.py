@@ -1,4 +1,4 @@
-"""Learn to command a robot among 12^8 programs, when only the state that it ends in is checked."""
+"""Learn to command a robot among 12^8 programs, when only part of its final state is checked."""
 
 import functools
 import random
@@ -24,7 +24,7 @@ TURNS = {"left": 1j, "right": -1j, "flip": -1}
 
 
 def final_state(program):
-    """Return the robot's square, floor, load, lamp and number of signals, but not its heading."""
+    """Read the robot's five gauges: its square, floor, load, lamp and number of signals."""
     square, heading, count = 0, 1, program.count
     for action in program:
         square += heading * STRIDES.get(action, 0)
@@ -44,8 +44,14 @@ def mission(id):
     return text, program, final_state(program)
 
 
+@functools.cache
+def inspected(id):
+    """Draw the four gauges that are read after one mission."""
+    return random.Random(f"check{id}").sample(range(5), 4)
+
+
 class Robot(rewardlearn.TextTask):
-    """A random program rarely succeeds, and many orders of the same actions end alike."""
+    """Long missions are hard to solve by chance, and a success may skip what is not inspected."""
 
     actions = tuple(PHRASES)
     max_length = 8
@@ -55,7 +61,8 @@ class Robot(rewardlearn.TextTask):
         return [rewardlearn.TextContext(id, mission(id)[0]) for id in ids]
 
     def verify(self, context, trajectory):
-        return final_state(trajectory) == mission(context.id)[2]
+        state, wanted = final_state(trajectory), mission(context.id)[2]
+        return all(state[gauge] == wanted[gauge] for gauge in inspected(context.id))
 
     def gold(self, context):
         return mission(context.id)[1]

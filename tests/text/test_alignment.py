@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import random
 
 import numpy as np
 import pytest
@@ -86,6 +87,26 @@ def test_it_learns_what_the_words_mean_from_totals_and_keeps_their_order(coins):
 def test_it_finds_that_the_mazes_instructions_run_backwards():
     task = MazeTask(train=60, val=20)
     assert gold_at_1(fitted(task, steps=100, failures=16), task) >= 0.9
+
+
+@pytest.mark.parametrize("seed", [5, 6, 9])  # on these, the backward model wins the first steps
+def test_it_reads_forwards_where_the_verifier_ignores_order(seed):
+    rng, letters = random.Random(seed), "abcdefgh"
+    meant = [rng.sample(letters, 4) for _ in range(24)]
+    examples = [
+        (TextContext(str(i), " ".join(f"say{each}" for each in own)), [tuple(rng.sample(own, 4))])
+        for i, own in enumerate(meant)
+    ]
+
+    def failures(context, successes, count):
+        drawn = (tuple(rng.sample(letters, 4)) for _ in range(16))
+        return [each for each in drawn if set(each) != set(successes[0])]
+
+    features = AlignmentFeatures(steps=60, token_cost=2)
+    features.descriptions = Descriptions(lambda context: context.text, lambda _, t: " ".join(t))
+    features.fit_with_failures(examples, failures, seed)
+    back, _, forward = features._model.jumps[REACH - 1 : REACH + 2]
+    assert forward > back
 
 
 def test_it_learns_which_unseen_names_are_to_be_copied():

@@ -18,6 +18,7 @@ from rewardlearn.text.policy.reading import vocabulary_of
 from rewardlearn.text.rules import ActionRules
 from rewardlearn.text.search.edits import near_misses
 from rewardlearn.text.search.journal import journal_at
+from rewardlearn.text.search.scout import TOKEN_COST
 from rewardlearn.text.search.search import Search
 
 MAX_CHARACTERS = 20_000
@@ -25,7 +26,7 @@ DEFAULT_BUDGET, DEFAULT_BUDGET_PER_CONTEXT = 1_000_000, 400
 
 _DEFAULTS: Mapping[str, Any] = {
     "policy": {"name": "text"},
-    "features": [{"name": "alignment", "scale": 1.0, "token_cost": 2.0}],
+    "features": [{"name": "alignment", "scale": 1.0, "token_cost": TOKEN_COST}],
     "steps": 600,
     "batch_size": 32,
     "optimizer": {"lr": 0.01, "decay": 0.5, "weight_decay": 0.01, "clip_norm": 1.0},

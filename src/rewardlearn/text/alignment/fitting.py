@@ -102,8 +102,18 @@ def fit_alignment(
         return model
     # Where the verifier ignores order, the two tie, and a text most likely tells things in order.
     mirrored = model.mirrored()
-    gains = _log_success(model, judged) - _log_success(mirrored, judged)
-    return model if gains.mean() > max(MIN_GAIN, 3 * gains.std() / len(gains) ** 0.5) else mirrored
+    if not _is_clearly_better(model, mirrored, judged):
+        return mirrored
+    # A model looks better on the contexts that it was fitted to, so its twin is fitted too.
+    _descend(mirrored, mirrored.parameters(), contrasts, first_steps, lr, contrast, rng)
+    return model if _is_clearly_better(model, mirrored, judged) else mirrored
+
+
+def _is_clearly_better(
+    model: AlignmentModel, other: AlignmentModel, contrasts: Sequence[Contrast]
+) -> bool:
+    gains = _log_success(model, contrasts) - _log_success(other, contrasts)
+    return bool(gains.mean() > max(MIN_GAIN, 3 * gains.std() / len(gains) ** 0.5))
 
 
 @torch.enable_grad()

@@ -24,6 +24,9 @@ from rewardlearn.text.rules import ActionRules, Path
 from rewardlearn.text.search.edits import neighbours
 from rewardlearn.text.search.ledger import Ledger
 
+TOKEN_COST = 2.0
+"""What an action costs in a text task's reward, in nats. A learned cost favours padding."""
+
 ALIGNMENT_STEPS = 120
 POLICY_STEPS = 100
 BATCH_SIZE = 32
@@ -67,7 +70,7 @@ class Scout:
         with seeded(derive_seed("scout")):
             self._policy = TextPolicy(vocabulary, rules)
         self._optimizer = torch.optim.AdamW(self._policy.parameters(), LEARNING_RATE, fused=True)
-        self._reward = AlignmentFeatures(steps=ALIGNMENT_STEPS, lr=0.15, scale=1.0)
+        self._reward = AlignmentFeatures(ALIGNMENT_STEPS, lr=0.15, scale=1.0, token_cost=TOKEN_COST)
         self._reward.descriptions, self._has_learned = descriptions, False
 
     def propose(self, ledgers: Sequence[Ledger], width: int, seed: int) -> Iterable[list[Path]]:
