@@ -46,6 +46,13 @@ FORMER_DEFAULTS: list[FormerDefault] = [
         {"strength": 1.0, "exploration": {"keep": "first"}, "evaluation": {"rerank": 0.0}},
         method="merl",
     ),
+    FormerDefault("0.1.0", {"features": ["table_coverage", "table_learned_cues"]}, task="wikisql"),
+    FormerDefault(
+        "0.1.0",
+        {"objective": {"name": "mapo", "samples": 0, "clip": 0.1}},
+        task="wikisql",
+        method="merl",
+    ),
     FormerDefault("0.1.0", {"pairs": False}, part=("features", "scan_shape")),
     FormerDefault("0.1.0", {"train_on_zero": True}, part=("task", "wikisql")),
     FormerDefault("0.1.0", {"train_on_zero": True, "uncued_failures": True}, part=("task", "wtq")),

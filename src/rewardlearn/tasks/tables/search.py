@@ -26,7 +26,7 @@ class Guide(ABC, Generic[NodeT]):
 
     Attributes:
         plausibility: A rough guess at how much the question asks for each candidate. It decides
-            only what search looks at and keeps: no policy, reward or objective sees it.
+            what the search looks at, and the order in which it lists what it finds.
         start: The node of the empty program.
     """
 

@@ -57,7 +57,7 @@ class WikiSQLTask(TableTask):
 
     defaults: ClassVar[Mapping[str, Any]] = {
         "policy": "table",
-        "features": ["table_coverage", "table_learned_cues"],
+        "features": ["table_coverage", "table_learned_cues", "wikisql_search_order"],
         "steps": 1600,
         "batch_size": 64,
         "entropy": 0.0,
@@ -66,7 +66,11 @@ class WikiSQLTask(TableTask):
         "exploration": {"grow": False},
         "evaluation": {"every": 800},
     }
-    method_defaults = by_method(defaults)
+    # MAPO gives a small weight to a buffer that the policy finds unlikely, which shields it from
+    # lucky queries but is slow to teach it rare ones. With a reward, every buffer counts in full.
+    method_defaults = by_method(defaults) | {
+        "merl": {"objective": {"name": "mapo", "samples": 0, "clip": 1.0}}
+    }
 
     def __init__(
         self,
