@@ -17,14 +17,16 @@ install: .venv/installed
 	$(BIN)/pip install "$(TORCH)" -e ".[dev]" $(PLUGINS:%=-e %)
 	touch $@
 
+# Many tests start Python afresh, and would be slow if it could not keep its bytecode.
 test: lint
-	$(BIN)/pytest -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
 
-# make results WIKISQL=PATH WTQ=PATH SCAN=PATH. Without its path, a table benchmark is
-# downloaded, and SCAN is left out.
+# make results WIKISQL=PATH WTQ=PATH SCAN=PATH LUCKY=PATH. Without its path, a table benchmark is
+# downloaded, and SCAN or the audit is left out.
 results: install
 	$(BIN)/python -m benchmarks.results $(if $(WIKISQL),--wikisql "$(WIKISQL)") \
-		$(if $(WTQ),--wtq "$(WTQ)") $(if $(SCAN),--scan "$(SCAN)") $(OPTIONS)
+		$(if $(WTQ),--wtq "$(WTQ)") $(if $(SCAN),--scan "$(SCAN)") \
+		$(if $(LUCKY),--lucky "$(LUCKY)") $(OPTIONS)
 
 lint: install
 	$(BIN)/ruff check .

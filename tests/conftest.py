@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from pathlib import Path
@@ -12,6 +13,7 @@ from tests.tiny_wikisql import write_wikisql
 from tests.tiny_wtq import write_wtq
 
 torch.set_num_threads(1)  # the tests' tensors are too small to gain from more
+gc.set_threshold(50_000)  # composing configs makes many small objects, and so many collections
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +26,16 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for task in (wikisql, wtq):
         monkeypatch.setattr(task, "URL", (tmp_path / "no-download").as_uri())
+
+
+@pytest.fixture(autouse=True)
+def _restored_logging():
+    """Undo ``--info``, after which Hydra would write out its whole state for every command."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    yield
+    root.setLevel(level)
+    root.handlers = handlers
 
 
 @pytest.fixture
