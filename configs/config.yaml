@@ -4,7 +4,7 @@
 defaults:
   - _self_
   - task: maze
-  - method: merl
+  - method: null
   - policy: null
   - objective: null
   - reward: null
@@ -16,6 +16,8 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0
+method:
+  name: ${default_method:${oc.select:meta.trusted,0}}  # merl, or direct with trusted labels
 
 hydra:
   # A run keeps its own folder, so Hydra needs none.

@@ -33,6 +33,11 @@ class Method:
     parent: str | None = None
 
 
+def default_method(trusted: object) -> str:
+    """Name the method of a run that chooses none, given its ``meta.trusted``."""
+    return "direct" if trusted else "merl"
+
+
 REINFORCE = Method("On-policy samples with entropy, and no buffer.", {"objective": "rer"})
 
 IML = Method("Give every success in a buffer the same weight.", {"objective": "iml"})

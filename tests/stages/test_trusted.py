@@ -24,9 +24,9 @@ class Strict(Blind):
         return trajectory == self.sound
 
 
-def train(task=Strict, trusted=5, meta=None, **settings):
+def train(task=Strict, trusted=5, meta=None, method="merl", **settings):
     meta = {"trusted": trusted, "lr": 0.5} | (meta or {})
-    return rewardlearn.train(task=task, contrastive=False, meta=meta, **settings)
+    return rewardlearn.train(task=task, method=method, contrastive=False, meta=meta, **settings)
 
 
 @pytest.mark.parametrize("method", ["merl", "direct"])
@@ -38,6 +38,29 @@ def test_a_few_labels_teach_the_reward_what_the_verifier_cannot(method):
     assert len(set(run.task.asked)) == len(run.task.asked) == 15
     assert all(context.startswith("val") for context, _ in run.task.asked)
     assert "trusted labels for 5 held-out contexts" in run.summary
+
+
+@pytest.mark.parametrize(
+    ("overrides", "method"),
+    [
+        ("meta.trusted=0", "merl"),
+        ("meta.trusted=5", "direct"),
+        ("meta.trusted=5 method=merl", "merl"),
+        ("meta.trusted=5 experiment=maze_restart", "merl"),
+    ],
+)
+def test_with_labels_the_command_line_fits_directly_unless_told_otherwise(cli, overrides, method):
+    assert cli("train", *overrides.split(), "--cfg=job", "--package=method.name").strip() == method
+
+
+def test_with_labels_python_fits_directly_and_warns_if_there_is_nothing_to_compare(caplog):
+    class Lenient(Blind):
+        def verify_strictly(self, context, trajectory):
+            return True
+
+    run = rewardlearn.train(task=Lenient, meta={"trusted": 3}, steps=1)
+    assert run.config.method.name == "direct"
+    assert "the direct fit has nothing to compare" in caplog.text
 
 
 def test_the_reward_follows_the_strict_verifier_and_else_gold():

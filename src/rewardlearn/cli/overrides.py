@@ -34,6 +34,7 @@ from rewardlearn.cli.hydra_flags import parse_flags, spell_flags
 from rewardlearn.cli.output import set_up_output
 from rewardlearn.errors import InputError, RewardLearnError, unknown
 from rewardlearn.launch.slurm import RESOLVERS
+from rewardlearn.methods import default_method
 from rewardlearn.settings.keys import PARTS, PATHS
 
 Job = Callable[[dict[str, Any]], float | None]
@@ -41,7 +42,7 @@ Job = Callable[[dict[str, Any]], float | None]
 REGISTERED_GROUPS = ("method", *PARTS)
 PRESET_GROUPS = ("experiment", "trainer", "logger")
 
-for _name, _resolver in RESOLVERS.items():
+for _name, _resolver in {**RESOLVERS, "default_method": default_method}.items():
     OmegaConf.register_new_resolver(_name, _resolver, replace=True)
 
 

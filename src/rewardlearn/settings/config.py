@@ -11,6 +11,7 @@ Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0)]
 PositiveAmount = Annotated[float, Field(gt=0)]
+LearningRate = Annotated[float, Field(gt=0, le=1e30)]  # a larger one overflows inside Adam
 Strength = Amount | Literal["auto"]
 
 
@@ -64,7 +65,7 @@ class MethodChoice(Section):
 class OptimizerConfig(Section):
     """AdamW on the policy. The rate falls to zero over the last ``decay`` share of the steps."""
 
-    lr: PositiveAmount = 0.003
+    lr: LearningRate = 0.003
     weight_decay: Amount = 0.0
     clip_norm: PositiveAmount | None = 5.0
     decay: Annotated[float, Field(ge=0, le=1)] = 0.0
@@ -77,7 +78,7 @@ class MetaConfig(Section):
     """
 
     enabled: bool = False
-    lr: PositiveAmount = 0.01
+    lr: LearningRate = 0.01
     every: PositiveCount = 1
     batch_size: PositiveCount = 64
     lookahead_lr: PositiveAmount = 0.01

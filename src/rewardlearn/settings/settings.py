@@ -11,7 +11,7 @@ from functools import reduce
 from typing import Any
 
 from rewardlearn.errors import InputError, unknown
-from rewardlearn.methods import Method
+from rewardlearn.methods import Method, default_method
 from rewardlearn.settings.catalog import Catalog, current_name
 from rewardlearn.settings.config import Config, Part, flatten, parse_config
 from rewardlearn.settings.former_defaults import RELEASES, former_defaults
@@ -20,7 +20,7 @@ from rewardlearn.settings.layers import Layer, normalise, overlay
 
 _BASE: Layer = {
     "task": {"name": "maze"},
-    "method": {"name": "merl", "stages": ["contrastive", "train"]},
+    "method": {"stages": ["contrastive", "train"]},
     "objective": {"name": "mapo"},
     "reward": {"name": "linear"},
     "reward_optimizer": {"name": "adam"},
@@ -37,8 +37,9 @@ def resolve(settings: Mapping[str, Any], catalog: Catalog) -> Config:
     """Fill in every default that ``settings`` leave open, and check the result."""
     user = normalise(settings, catalog)
     release = user.pop("defaults_of", RELEASES[-1])
-    chosen = overlay(_BASE, user)
-    task, method = str(chosen["task"]["name"]), str(chosen["method"]["name"])
+    chosen, trusted = overlay(_BASE, user), dict(flatten(user)).get("meta.trusted")
+    task = str(chosen["task"]["name"])
+    method = str(chosen["method"].get("name", default_method(trusted)))
     layers = [
         {"task": {"name": chosen["task"]["name"]}, "method": {"name": method}},
         *_default_layers(catalog.lookup("task", task), method, release, catalog),

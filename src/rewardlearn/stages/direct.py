@@ -48,9 +48,10 @@ class DirectFitStage(Stage):
             if labels.lucky[sound.context.id]
         ]
         if not pairs:
-            raise InputError(
-                "the direct fit compares the successes of one context, and no trusted context has "
-                "both a sound and a lucky one. Raise meta.trusted, or use method=frozen."
+            log.warning(
+                "No trusted context has both a sound and a lucky success, so the direct fit has "
+                "nothing to compare and leaves the reward as it is. Raise meta.trusted."
             )
+            return
         optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr, self.steps, EPS)
         fit_contrastive(reward, Contrasts.of(pairs), self.steps, optimizer)
