@@ -9,8 +9,9 @@ leaves out every other split.
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ SETS: dict[str, Language | None] = {
     "mr_ben": None,
     "processbench": None,
 }
+SPLITS = ("train", "val", "test")
 DRAWS, LABELS, RESAMPLES = 200, 100, 2000
 
 
@@ -138,37 +140,29 @@ def label_row(name: str, data: Audited) -> list[object]:
     ]
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Print a table in Markdown."""
-    for row in [header, ["---"] * len(header), *rows]:
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)
+def as_markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Write a table."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def main() -> None:
-    """Print the three tables of docs/audit-results.md."""
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("lucky", type=Path)
-    parser.add_argument("--splits", nargs="+", default=["train", "val", "test"])
-    parser.add_argument("--out", type=Path, default=Path("runs/audits"))
-    options = parser.parse_args()
-    sets = {name: load(options.lucky / name, options.out / name, options.splits) for name in SETS}
-    header = [
-        "Set",
-        "Splits",
-        "Mixed prompts",
-        "AUC",
-        "Best is lucky",
-        "Random",
-        "Shortest",
-        "Vote",
-    ]
-    print_table(header, [row for each in sets.items() for row in ranking_rows(*each)])
-    header = ["Set", "AUC across prompts", "Lucky", "`at_least`", "Lucky after `--keep 0.9`"]
-    print_table(header, [pooled_row(*each) for each in sets.items()])
-    header = ["Set", "Interval covers", "Change in AUC", "AUC across prompts", "`helps`"]
-    print_table([*header, "`helps` when shuffled"], [label_row(*each) for each in sets.items()])
+def audit_tables(lucky: Path, out: Path, splits: Sequence[str] = SPLITS) -> dict[str, str]:
+    """Audit every set into ``out``, and return the three tables of docs/audit-results.md."""
+    sets = [(name, load(lucky / name, out / name, splits)) for name in SETS]
+    ranking = ["Splits", "Mixed prompts", "AUC", "Best is lucky", "Random", "Shortest", "Vote"]
+    pooled = ["AUC across prompts", "Lucky", "`at_least`", "Lucky after `--keep 0.9`"]
+    labels = ["Interval covers", "Change in AUC", "AUC across prompts", "`helps`"]
+    return {
+        "ranking": as_markdown(["Set", *ranking], chain(*starmap(ranking_rows, sets))),
+        "pooled": as_markdown(["Set", *pooled], starmap(pooled_row, sets)),
+        "labels": as_markdown(["Set", *labels, "`helps` when shuffled"], starmap(label_row, sets)),
+    }
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("lucky", type=Path)
+    parser.add_argument("--splits", nargs="+", default=SPLITS)
+    parser.add_argument("--out", type=Path, default=Path("runs/audits"))
+    options = parser.parse_args()
+    print(*audit_tables(options.lucky, options.out, options.splits).values(), sep="\n")

@@ -1,13 +1,14 @@
-"""Reproduce ``docs/results.md``. The same command continues after an interruption."""
+"""Reproduce the published results. The same command continues after an interruption."""
 
 import argparse
 import sys
 from pathlib import Path
 
+from benchmarks.audit_quality import audit_tables
 from benchmarks.results import plan
 from benchmarks.results.figure import draw_figure
 from benchmarks.results.running import Study
-from benchmarks.results.tables import write_tables
+from benchmarks.results.tables import replace_tables, write_tables
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = ("docs/results.md", "README.md")
@@ -19,13 +20,14 @@ def main() -> None:
     for task in plan.TABLE_TASKS:
         parser.add_argument(f"--{task}", type=Path, metavar="PATH", help="default: download it")
     parser.add_argument("--scan", type=Path, metavar="PATH", help="default: leave SCAN out")
+    parser.add_argument("--lucky", type=Path, metavar="PATH", help="default: leave the audit out")
     parser.add_argument("--only", default="", metavar="TEXT", help="runs whose folder has this")
     parser.add_argument("--workers", type=int, default=2, help="with 0, only write the tables")
     parser.add_argument("--out", type=Path, default=ROOT / "runs/results", help="the runs' folder")
     options = parser.parse_args()
 
     data = {task: path for task in (*plan.TABLE_TASKS, "scan") if (path := getattr(options, task))}
-    for path in data.values():
+    for path in filter(None, [*data.values(), options.lucky]):
         if not path.exists():
             parser.error(f"{path} does not exist")
     jobs = [job for job in plan.jobs() if options.only in job.folder]
@@ -35,6 +37,9 @@ def main() -> None:
     study = Study(options.out.resolve(), data)
     if stale := study.stale(plan.jobs()):
         sys.exit("\n".join(["Remove these folders, or choose another --out:", *stale]))
+    if options.lucky:
+        audits = audit_tables(options.lucky, study.root / "audits")
+        replace_tables(ROOT / "docs/audit-results.md", audits)
     study.run_all(jobs, options.workers)
 
     left = [name for page in PAGES for name in write_tables(study, ROOT / page)]

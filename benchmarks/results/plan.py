@@ -3,26 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-SEEDS = {"maze": 5, "wikisql": 3, "wtq": 3}
-DEFAULT, ALIGNMENT, FIRST = "method=merl", "features=[alignment]", "method=first"
-CURRENT = {
-    ("maze", FIRST): 5,
-    ("maze", DEFAULT): 5,
-    ("maze", ALIGNMENT): 5,
-    ("wikisql", FIRST): 1,
-    ("wikisql", DEFAULT): 1,
-    ("wikisql", ALIGNMENT): 3,
-    ("wtq", FIRST): 1,
-    ("wtq", "method=mapo"): 1,
-    ("wtq", DEFAULT): 3,
-    ("scan", DEFAULT): 3,
-}
-"""The number of seeds for each task and override that is run under today's defaults."""
-
-METHODS = ("iml", "mml", "hard_em", "mapo", "mapox", "frozen", "merl", "borl", "oracle")
 BASELINE = "mapo"
-TRUSTED_COUNTS, TRUSTED_METHODS = (0, 20, 60, 200), ("merl", "direct", "mixed")
-TRUSTED_SEEDS = 3
+SEEDS = {
+    "maze": {
+        **dict.fromkeys(["iml", "hard_em", "mapox", "borl"], 1),
+        **dict.fromkeys(["first", "mml", "mapo", "frozen", "merl", "alignment", "oracle"], 5),
+    },
+    "scan": {**dict.fromkeys(["first", "mapo", "frozen", "alignment", "oracle"], 1), "merl": 3},
+    "wikisql": {
+        **dict.fromkeys(["mml", "borl", "oracle"], 1),
+        **dict.fromkeys(["first", "mapo", "frozen", "merl", "alignment"], 3),
+    },
+    "wtq": {"first": 1, "mapo": 3, "merl": 3},
+}
+"""For each task, the arms that are compared and the number of seeds of each."""
+
+ARMS = {
+    **{name: f"method={name}" for name in ["first", "iml", "mml", "hard_em", "mapo", "mapox"]},
+    **{name: f"method={name}" for name in ["frozen", "merl", "borl"]},
+    "alignment": "features=[alignment]",
+    "oracle": "method=oracle",
+}
+"""The overrides of each arm, in the order of the tables."""
+
+TRUSTED_SEEDS = {"maze": 3, "scan": 1, "wikisql": 1}
+TRUSTED_COUNTS, TRUSTED_METHODS = (0, 20, 60, 200), ("merl", "frozen", "direct", "mixed")
+FROM_ZERO = f"contrastive=false task.val={max(TRUSTED_COUNTS)} meta.lr=0.03 meta.every=1"
+"""The maze's reward needs no labels after a contrastive start, so there it starts from zero."""
+
+FULL_STRENGTH = "defaults_of=0.1.0"
+"""Under this override a reward is used at full strength, whatever ``val`` says of it."""
+
 TABLE_TASKS = ("wikisql", "wtq")
 OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_learned_cues")}
 """The cue words that are not a task's default."""
@@ -30,17 +41,13 @@ OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_lea
 
 @dataclass(frozen=True)
 class Job:
-    """One run. ``sources`` maps a key, such as ``init_from``, to the run that it names.
-
-    ``defaults_of`` is the release whose defaults the published figure was measured under.
-    """
+    """One run. ``sources`` maps a key, such as ``init_from``, to the run that it names."""
 
     task: str
     name: str
     overrides: str
     seed: int = 0
     sources: tuple[tuple[str, "Job"], ...] = ()
-    defaults_of: str = "0.1.0"
 
     @property
     def folder(self) -> str:
@@ -61,107 +68,92 @@ class Vote:
     needs: Sequence[Job]
 
 
-def method_job(task: str, method: str, seed: int) -> Job:
-    """Give a method's run, with the task's defaults."""
-    if method == "borl":
-        return _borl(task, seed)
-    shortened = " stages.cover.steps=400" if method == "mapox" and task in TABLE_TASKS else ""
-    return Job(task, method, f"method={method}{shortened}", seed)
-
-
-def _borl(task: str, seed: int) -> Job:
-    """Seed 0 searches, and the others take its reward. On tables, all refine ``mapo``'s policy."""
-    if task == "maze":
-        search, rerun = Job(task, "borl", "method=borl"), "method=borl method.stages=[train]"
-        return Job(task, "borl", rerun, seed, (("reward_from", search),)) if seed else search
-    start = ("init_from", method_job(task, BASELINE, seed))
-    if not seed:
-        return Job(
-            task, "borl", "method=borl method.stages=[contrastive,search,refine]", 0, (start,)
-        )
-    sources = start, ("reward_from", _borl(task, 0))
-    return Job(task, "borl", "method=borl method.stages=[refine]", seed, sources)
+def arm_job(task: str, arm: str, seed: int) -> Job:
+    """Give one run of a comparison. On tables, BoRL refines the baseline's policy."""
+    if arm == "borl" and task in TABLE_TASKS:
+        start = ("init_from", arm_job(task, BASELINE, seed))
+        overrides = f"{ARMS[arm]} method.stages=[contrastive,search,refine]"
+        return Job(task, arm, overrides, seed, (start,))
+    return Job(task, arm, ARMS[arm], seed)
 
 
 def comparison(task: str) -> dict[str, list[Job]]:
-    """Give every method's runs. WikiTableQuestions has no gold, and so no oracle."""
-    methods = [method for method in METHODS if (task, method) != ("wtq", "oracle")]
-    return {m: [method_job(task, m, seed) for seed in range(SEEDS[task])] for m in methods}
+    """Give the runs of each arm that is compared on a task."""
+    seeds = SEEDS[task]
+    return {a: [arm_job(task, a, seed) for seed in range(seeds[a])] for a in ARMS if a in seeds}
 
 
-def current(task: str, override: str) -> list[Job]:
-    """Give the runs under today's defaults, which choose the reward's strength."""
-    name = f"current-{override.partition('=')[2].strip('[]')}"
-    seeds = range(CURRENT.get((task, override), 0))
-    return [Job(task, name, override, seed, defaults_of="0.2.0") for seed in seeds]
+def trusted_default() -> list[Job]:
+    """Give the default maze's runs in which the meta-gradient starts from zero, with labels."""
+    overrides = "method=merl contrastive=false meta.trusted=60"
+    return [Job("maze", "trusted-default", overrides, s) for s in range(SEEDS["maze"]["merl"])]
+
+
+def trusted(task: str, method: str, count: int) -> list[Job]:
+    """Give the runs with ``count`` trusted contexts. With none, each control is ``frozen``."""
+    if method == "frozen" or (method != "merl" and not count):
+        method, count = "frozen", 0
+    seeds = range(TRUSTED_SEEDS[task])
+    if task != "maze" and not count:
+        return [arm_job(task, method, seed) for seed in seeds]
+    overrides = f"{FROM_ZERO} " * (task == "maze") + f"method={method} meta.trusted={count}"
+    return [Job(task, f"trusted-{method}{count}", overrides, seed) for seed in seeds]
+
+
+def _ablation(task: str, name: str, overrides: str, seed: int = 0) -> Job:
+    return Job(task, f"ablation-{name}", f"{overrides} {FULL_STRENGTH}", seed)
 
 
 def meta_alone() -> list[list[Job]]:
     """Give the maze's runs with no contrastive start, where the instruction is a shortest walk."""
     arms = {f"shortest-{m}": f"task.instruction=shortest method={m}" for m in (BASELINE, "mml")}
     arms["restart"] = "experiment=maze_restart"
-    return [[Job("maze", *arm, seed) for seed in range(SEEDS["maze"])] for arm in arms.items()]
-
-
-def trusted_default() -> list[Job]:
-    """Give the default maze's runs in which the meta-gradient starts from zero, with labels."""
-    overrides, seeds = "contrastive=false meta.trusted=60", range(SEEDS["maze"])
-    return [Job("maze", "trusted-default", overrides, seed, defaults_of="0.2.0") for seed in seeds]
-
-
-def trusted(method: str, count: int) -> list[Job]:
-    """Give the maze's runs with ``count`` trusted contexts. With none, a control is ``frozen``."""
-    method = method if count or method == "merl" else "frozen"
-    # The meta step's settings are spelled out so that the runs with no labels have them too.
-    shared = f"contrastive=false task.val={max(TRUSTED_COUNTS)} meta.lr=0.03 meta.every=1"
-    name, overrides = f"trusted-{method}{count}", f"{shared} method={method} meta.trusted={count}"
-    return [
-        Job("maze", name, overrides, seed, defaults_of="0.2.0") for seed in range(TRUSTED_SEEDS)
-    ]
+    seeds = range(SEEDS["maze"]["merl"])
+    return [[_ablation("maze", *arm, seed) for seed in seeds] for arm in arms.items()]
 
 
 def sampling(task: str, method: str) -> Job:
     """Give a run whose successes all come from sampling."""
     overrides = f"method={method} exploration.start=sample exploration.grow=true"
-    return Job(task, f"sampling-{method}", overrides + " objective.samples=1" * (method == "mapo"))
+    overrides += " objective.samples=1" * (method == "mapo")
+    return _ablation(task, f"sampling-{method}", overrides)
 
 
 def ablations(task: str) -> dict[str, Job]:
-    """Give a table task's ablations, some of which are runs of the comparison."""
-    mapo, frozen, merl = (method_job(task, method, 0) for method in (BASELINE, "frozen", "merl"))
+    """Give a table task's ablations."""
     kind, cues = OTHER_CUES[task]
     paper = "contrastive=false weighting=linear reward.init=1 meta.loss=prob"
-    return {
-        "No reward": mapo,
-        "The paper's MeRL": Job(task, "paper", f"method=merl {paper} features=[table_coverage]"),
-        "The meta-gradient alone": Job(task, "meta", "method=merl contrastive=false"),
-        "The contrastive start alone": frozen,
-        "Both": merl,
-        "Both, with no cue words": Job(task, "no_cues", "method=merl features=[table_coverage]"),
-        f"Both, with {kind} cue words": Job(
-            task, cues, f"method=merl features=[table_coverage,{cues}]"
-        ),
+    runs = {
+        "No reward": (BASELINE, f"method={BASELINE}"),
+        "The paper's MeRL": ("paper", f"method=merl {paper} features=[table_coverage]"),
+        "The meta-gradient alone": ("meta", "method=merl contrastive=false"),
+        "The contrastive start alone": ("frozen", "method=frozen"),
+        "Both": ("merl", "method=merl"),
+        "Both, with no cue words": ("no_cues", "method=merl features=[table_coverage]"),
+        f"Both, with {kind} cue words": (cues, f"method=merl features=[table_coverage,{cues}]"),
+    }
+    return {label: _ablation(task, *run) for label, run in runs.items()} | {
         "No reward, and sampling": sampling(task, BASELINE),
-        "No reward, and the paper's policy": Job(task, "nsm", f"method={BASELINE} policy=nsm"),
+        "No reward, and the paper's policy": _ablation(task, "nsm", "method=mapo policy=nsm"),
     }
 
 
 def ensemble() -> Vote:
     """Give the vote of one run on each of WikiTableQuestions' five splits."""
-    others = [Job("wtq", f"split{n}", f"method=mapo task.split={n}", n - 1) for n in range(2, 6)]
-    return Vote("wtq/ensemble", [method_job("wtq", "mapo", 0), *others])
+    others = [
+        _ablation("wtq", f"split{n}", f"method=mapo task.split={n}", n - 1) for n in range(2, 6)
+    ]
+    return Vote("wtq/ensemble", [ablations("wtq")["No reward"], *others])
 
 
 def jobs() -> list[Job | Vote]:
     """List all that is to be run. One task's runs stand together, so as to share its data."""
     runs = [job for task in SEEDS for arm in comparison(task).values() for job in arm]
+    runs += trusted_default()
+    for task in TRUSTED_SEEDS:
+        runs += [j for n in TRUSTED_COUNTS for m in TRUSTED_METHODS for j in trusted(task, m, n)]
     runs += [job for arm in meta_alone() for job in arm]
     runs += [job for task in TABLE_TASKS for job in ablations(task).values()]
     runs += [sampling(task, "iml") for task in TABLE_TASKS]
-    runs += [job for arm in CURRENT for job in current(*arm)]
-    runs += trusted_default()
-    runs += [
-        job for n in TRUSTED_COUNTS for method in TRUSTED_METHODS for job in trusted(method, n)
-    ]
-    runs.sort(key=lambda job: [*SEEDS, "scan"].index(job.task))
+    runs.sort(key=lambda job: list(SEEDS).index(job.task))
     return [*dict.fromkeys([*runs, *ensemble().needs]), ensemble()]

@@ -118,7 +118,6 @@ class Study:
         paths |= {"data_path": self.data[job.task]} if job.task in self.data else {}
         paths |= {"run_dir": self.path(job)}
         given = [f"task={job.task}", f"seed={job.seed}", *job.overrides.split()]
-        given.append(f"defaults_of={job.defaults_of}")
         return given + [f"{key}={path}" for key, path in paths.items()]
 
 

@@ -49,14 +49,14 @@ def test_workers_finish_what_they_can_and_later_changes_are_noticed(tmp_path, ca
     assert len(dependent) == 2
 
 
-def store(study, job, accuracy, seconds=10, data="digest"):
+def store(study, job, accuracy, data="digest"):
     results = {"task": job.task, "method": job.name, "seed": job.seed, "steps": 1, "data": data}
     results |= {"criterion": "accuracy", "val": {"accuracy": 1}, "test": {"accuracy": accuracy}}
-    separation = {"contexts": 50, "success_first": 0.6, "chance": 0.2, "error": 0.05}
-    choices = {"strength": 1, "rerank": 0, "verdict": "helps"}
-    results["reward"] = {"weights": {}, "evidence": {"separation": separation}, **choices}
+    if job.task != "wtq":
+        results["val"]["gold_match"], results["test"]["gold_match"] = 0.9, accuracy / 2
+    results["reward"] = {"weights": {}} | ({"strength": 0.3} if job.name == "merl" else {})
     study.path(job).mkdir(parents=True, exist_ok=True)
-    study.results(job).write_text(json.dumps(results | {"seconds": seconds}))
+    study.results(job).write_text(json.dumps(results | {"seconds": 10}))
 
 
 @pytest.fixture
@@ -73,18 +73,19 @@ def test_tables_have_means_intervals_and_paired_differences(study, tmp_path):
     assert write_tables(study, page) == []
     before, _, header, _, *rows, _, after = page.read_text("utf-8").splitlines()
     assert (before, after) == ("Before.", "After.")
-    assert header == "| `method` | Test accuracy | Less `mapo` | Seconds |"
+    assert header == "| Override | Seeds | Test accuracy | Less `mapo` | Strength |"
     # t(0.975, 2) = 4.303, and the standard error is 0.1 / sqrt(3).
-    assert "| `merl` | 0.600 ± 0.248 | +0.100 ± 0.000 | 10 |" in rows
-    assert "| `borl` | 0.500 ± 0.248 | +0.000 ± 0.000 | 20 |" in rows
+    assert "| `method=merl` | 3 | 0.600 ± 0.248 | +0.100 ± 0.000 | 0.3 |" in rows
+    assert "| `method=first` | 1 | 0.400 | +0.000 |  |" in rows
 
 
-def test_the_table_of_current_runs_gives_their_figures_and_choices(study, tmp_path):
+def test_the_table_of_trusted_labels_repeats_frozen_where_a_control_has_none(study, tmp_path):
     page = tmp_path / "page.md"
-    page.write_text("<!-- table: current -->\n<!-- end -->\n")
+    page.write_text("<!-- table: trusted -->\n<!-- end -->\n")
     write_tables(study, page)
-    row = "| `task=wtq method=merl` | 3 | 0.500 ± 0.248 | 0.50 | 1 | 0 | `helps` |"
-    assert row in page.read_text("utf-8").splitlines()
+    rows = page.read_text("utf-8").splitlines()
+    assert "| `scan` | 0 | 0 | 0.250 (0.900) |" + " 0.200 (0.900) |" * 3 in rows
+    assert sum(row.startswith("| `") for row in rows) == 12
 
 
 def test_only_tables_with_all_their_runs_are_rewritten(study, tmp_path):
@@ -92,12 +93,12 @@ def test_only_tables_with_all_their_runs_are_rewritten(study, tmp_path):
     published = page.read_text("utf-8")
     assert len(write_tables(Study(tmp_path / "empty", {}), page)) == published.count("<!-- end")
     assert page.read_text("utf-8") == published
-    study.results(plan.method_job("maze", "iml", 4)).unlink()
+    study.results(plan.arm_job("maze", "iml", 0)).unlink()
     assert write_tables(study, page) == ["maze", "ensemble"]
     assert write_tables(study, Path(shutil.copy(ROOT / "README.md", tmp_path))) == []
 
 
 def test_runs_on_different_data_are_not_compared(study, tmp_path):
-    store(study, plan.method_job("wtq", "mml", 1), 0.5, data="another")
-    with pytest.raises(SystemExit, match="wtq/mml-1 ran on different data"):
+    store(study, plan.arm_job("wtq", "merl", 1), 0.5, data="another")
+    with pytest.raises(SystemExit, match="wtq/merl-1 ran on different data"):
         write_tables(study, Path(shutil.copy(ROOT / "docs/results.md", tmp_path)))
