@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from audit_quality import SETS, Audited, load, print_table, with_interval
+from audit_quality import SETS, Audited, as_markdown, load, with_interval
 
 import rewardlearn
 from rewardlearn.core.features import Descriptions
@@ -59,4 +59,4 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs/audits"))
     options = parser.parse_args()
     rows = [row_of(name, options.lucky, options.out) for name in SETS]
-    print_table(["Set", "AUC alone", "Change in the audit's AUC"], rows)
+    print(as_markdown(["Set", "AUC alone", "Change in the audit's AUC"], rows))

@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.results import plan
 from benchmarks.results.plan import Job, Vote
 from benchmarks.results.running import Study
+from rewardlearn.core.learning.evidence import Separation
 from rewardlearn.files.atomic import write_atomically
 from rewardlearn.reports.comparison import Estimate
 from rewardlearn.storage.results import Results
@@ -101,13 +102,14 @@ def _comparison(study: Study, task: str) -> str:
     jobs = plan.comparison(task)
     arms = _arms(study, jobs)
     baseline, versus = arms[plan.BASELINE], f"Less `{plan.BASELINE}`"
-    header = ["Override", "Seeds", "Test accuracy", versus, "Test `gold_match`", versus, "Strength"]
+    header = ["Override", "Seeds", "Test accuracy", versus, "Test `gold_match`", versus]
+    header += ["Skill", "Strength"]
     rows = [
         [
             *(f"`{plan.ARMS[name]}`", str(len(arm))),
             *(_mean(arm, ACCURACY), _difference(arm, baseline, ACCURACY)),
             *(_mean(arm, GOLD), _difference(arm, baseline, GOLD)),
-            _strengths(study, jobs[name]),
+            *_skill_and_strength(study, jobs[name]),
         ]
         for name, arm in arms.items()
     ]
@@ -118,10 +120,15 @@ def _comparison(study: Study, task: str) -> str:
     return f"{_markdown(header, rows)}\n{' '.join(sentences)}\n"
 
 
-def _strengths(study: Study, jobs: Sequence[Job]) -> str:
-    rewards = [json.loads(study.results(job).read_bytes())["reward"] or {} for job in jobs]
-    chosen = {reward.get("strength") for reward in rewards} - {None}
-    return ", ".join(f"{strength:g}" for strength in sorted(chosen))
+def _skill_and_strength(study: Study, jobs: Sequence[Job]) -> tuple[str, str]:
+    """Give the rewards' mean skill on ``val``, and each strength that a run chose by it."""
+    rewards = [json.loads(study.results(job).read_bytes())["reward"] for job in jobs]
+    judged = [reward for reward in rewards if "separation" in reward.get("evidence", {})]
+    if not judged:
+        return "", ""
+    skill = statistics.mean(Separation(**each["evidence"]["separation"]).skill for each in judged)
+    strengths = sorted({each["strength"] for each in judged})
+    return f"{skill:.2f}", ", ".join(f"{strength:g}" for strength in strengths)
 
 
 def _gains(arm: Figures, control: Figures) -> str:

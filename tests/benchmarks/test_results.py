@@ -54,7 +54,10 @@ def store(study, job, accuracy, data="digest"):
     results |= {"criterion": "accuracy", "val": {"accuracy": 1}, "test": {"accuracy": accuracy}}
     if job.task != "wtq":
         results["val"]["gold_match"], results["test"]["gold_match"] = 0.9, accuracy / 2
-    results["reward"] = {"weights": {}} | ({"strength": 0.3} if job.name == "merl" else {})
+    results["reward"] = {"weights": {}}
+    if job.name == "merl":
+        separation = {"contexts": 50, "success_first": 0.6, "chance": 0.2, "error": 0.05}
+        results["reward"] |= {"evidence": {"separation": separation}, "strength": 0.3}
     study.path(job).mkdir(parents=True, exist_ok=True)
     study.results(job).write_text(json.dumps(results | {"seconds": 10}))
 
@@ -73,10 +76,10 @@ def test_tables_have_means_intervals_and_paired_differences(study, tmp_path):
     assert write_tables(study, page) == []
     before, _, header, _, *rows, _, after = page.read_text("utf-8").splitlines()
     assert (before, after) == ("Before.", "After.")
-    assert header == "| Override | Seeds | Test accuracy | Less `mapo` | Strength |"
+    assert header == "| Override | Seeds | Test accuracy | Less `mapo` | Skill | Strength |"
     # t(0.975, 2) = 4.303, and the standard error is 0.1 / sqrt(3).
-    assert "| `method=merl` | 3 | 0.600 ± 0.248 | +0.100 ± 0.000 | 0.3 |" in rows
-    assert "| `method=first` | 1 | 0.400 | +0.000 |  |" in rows
+    assert "| `method=merl` | 3 | 0.600 ± 0.248 | +0.100 ± 0.000 | 0.50 | 0.3 |" in rows
+    assert "| `method=first` | 1 | 0.400 | +0.000 |  |  |" in rows
 
 
 def test_the_table_of_trusted_labels_repeats_frozen_where_a_control_has_none(study, tmp_path):
