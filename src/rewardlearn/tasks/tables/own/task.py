@@ -25,7 +25,8 @@ from rewardlearn.tasks.tables.own.questions import (
 from rewardlearn.tasks.tables.own.splitting import assign_splits
 from rewardlearn.tasks.tables.question import Question
 from rewardlearn.tasks.tables.sheets.cells.dates import date_readings
-from rewardlearn.tasks.tables.sheets.cells.numbers import EXACT_DIGITS, number_readings
+from rewardlearn.tasks.tables.sheets.cells.number_detection import EXACT_DIGITS
+from rewardlearn.tasks.tables.sheets.cells.numbers import number_readings
 from rewardlearn.tasks.tables.sheets.cells.typed import TypedColumn
 from rewardlearn.tasks.tables.sheets.conventions import as_in_table, respell_text
 from rewardlearn.tasks.tables.sheets.sheets import file_of

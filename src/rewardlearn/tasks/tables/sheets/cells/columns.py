@@ -13,7 +13,8 @@ from rewardlearn.tasks.tables.sheets.cells.amounts import normalised
 from rewardlearn.tasks.tables.sheets.cells.clocks import clock_column
 from rewardlearn.tasks.tables.sheets.cells.dates import DateColumn, date_column
 from rewardlearn.tasks.tables.sheets.cells.hints import suggests
-from rewardlearn.tasks.tables.sheets.cells.numbers import NumberColumn, number_column
+from rewardlearn.tasks.tables.sheets.cells.number_detection import number_column
+from rewardlearn.tasks.tables.sheets.cells.numbers import NumberColumn
 from rewardlearn.tasks.tables.sheets.cells.typed import (
     DIGIT,
     MISSING,

@@ -1,15 +1,15 @@
-"""Decide whether a column holds numbers, and read them all on one scale."""
+"""Read all of a column's numbers under one decimal mark, and on one scale."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
-from rewardlearn.tasks.tables.sheets.cells import locales, units
+from rewardlearn.tasks.tables.sheets.cells import locales
 from rewardlearn.tasks.tables.sheets.cells.amounts import MARKS, Affixes, Amount, parse_amount
 from rewardlearn.tasks.tables.sheets.cells.hints import suggests
+from rewardlearn.tasks.tables.sheets.cells.scales import Suffixes
 from rewardlearn.tasks.tables.sheets.cells.typed import (
     DIGIT,
     AmbiguousCellError,
@@ -18,26 +18,7 @@ from rewardlearn.tasks.tables.sheets.cells.typed import (
     examples,
 )
 from rewardlearn.tasks.tables.table import Value, Verbatim
-from rewardlearn.tasks.tables.text import format_number, stem
-
-EXACT_DIGITS = 15
-"""The most digits that a float is sure to hold."""
-
-_MONEY_SHAPE = re.compile(r"[.,' ]\d{3}|[.,]\d\d$")
-_YEAR = re.compile(r"(1[89]|20)\d\d")
-_ADDRESS = re.compile(r"((1\d\d|2[0-5]\d|[1-9]?\d)(\.|$)){4}")
-_ORDINALS = {"st", "nd", "rd", "th"}
-
-
-@dataclass
-class _Scale:
-    """How a column's suffixes bear on its numbers. Each is keyed by `Affixes.unit`."""
-
-    powers: dict[str, int] = field(default_factory=dict)
-    factors: dict[str, float] = field(default_factory=dict)
-    unit: str = ""
-    note: str = ""
-    doubt: str = ""
+from rewardlearn.tasks.tables.text import format_number
 
 
 class NumberColumn:
@@ -113,7 +94,7 @@ class NumberColumn:
 
         An answer gives a plain number without its currency and separators, unless ``keep_text``.
         """
-        mark, scale = self._settle(mark), self._scale()
+        mark, scale = self._settle(mark), Suffixes(self._header, self._amounts).scale()
         doubt = "" if self._forced else self._doubt() or scale.doubt
         # A plus on every cell, as in dialling codes, belongs to the text.
         keep_text = keep_text or set(self._affixes) == {Affixes("+")}
@@ -217,198 +198,6 @@ class NumberColumn:
         if not self._strays or any(each.label for each in self._affixes):
             return ""  # beside "Van 1", "Truck" is only another name
         return f"{examples(self._strays)} counts as no number"
-
-    def _scale(self) -> _Scale:
-        suffixes = Counter(each.affixes.unit for each in self._amounts.values())
-        rest = {f" {unit}" for each in self._amounts.values() for _, unit in each.rest}
-        if set(suffixes) == {""}:
-            return _Scale()
-        if powers := self._powers(suffixes):
-            others = {_stems(suffix.split()[1:]) for suffix in powers}
-            others |= {_stems(suffix.split()) for suffix in suffixes if suffix not in powers}
-            if len(others - {()}) < 2:
-                unit = " ".join(max(powers, key=len).split()[1:])
-                lone = [] if unit else [s.strip(" -") for s in suffixes if s and s not in powers]
-                doubt = _only_some(lone[0]) if lone and not self._is_named(lone[0]) else ""
-                return _Scale(powers, unit=unit, doubt=doubt)
-        names = {suffix: suffix.strip(" -") for suffix in [*suffixes, *sorted(rest)] if suffix}
-        unit = names[max(filter(None, suffixes), key=suffixes.__getitem__)]
-        in_header = [w for w in re.findall(r"[^\s()\[\]_,]+", self._header) if w != "in"]
-        if len({_stems([name]) for name in names.values()}) == 1 or {*names.values()} <= _ORDINALS:
-            named = next((w for w in in_header[1:] if units.scales([unit], w)), unit)
-            if named == unit or "" not in suffixes:
-                return _Scale(unit=unit, doubt=self._lone_suffix_doubt(unit))
-        # A bare number has the header's unit, if that names one.
-        named = next((w for w in in_header[1:] if units.scales([unit], w)), "")
-        factors = units.scales(set(names.values()), named or unit)
-        if all(re.fullmatch("[A-Z]", name) for name in names.values()):
-            factors = None  # S and H are debit and credit in a German ledger
-        bare = [a for a in self._amounts.values() if not a.affixes.unit and a.digits.strip("0.,")]
-        if not factors:
-            return _Scale(
-                unit=unit, doubt=f"it mixes units: {examples(dict.fromkeys(names.values()))}"
-            )
-        return _Scale(
-            factors={suffix: factors[name] for suffix, name in names.items()},
-            unit=named or unit,
-            note=f"it mixes units, so its numbers are converted to {named or unit}",
-            doubt=f"it mixes units, and {bare[0].digits!r} has none" if bare and not named else "",
-        )
-
-    def _lone_suffix_doubt(self, suffix: str) -> str:
-        """Doubt a word that only some numbers have, as in ``5 dozen``, unless it is their unit."""
-        others = [a for a in self._amounts.values() if not a.affixes.unit and a.digits.strip("0.,")]
-        is_unit = units.meanings(suffix) and not any(each.affixes.symbol for each in others)
-        if not others or is_unit or self._is_named(suffix) or suffix in _ORDINALS:
-            return ""
-        return _only_some(suffix)
-
-    def _is_named(self, suffix: str) -> bool:
-        return set(_stems(suffix.split())) <= set(_stems(re.findall(r"\w+", self._header)))
-
-    def _powers(self, suffixes: Mapping[str, int]) -> dict[str, int]:
-        """Read suffixes such as ``k`` and ``million``, unless they are more likely units."""
-        words = {s: s.split()[0].rstrip(".") for s in suffixes if s and not s.startswith("-")}
-        is_money = any(each.symbol not in ("", "%") for each in self._affixes)
-        distinct = {word.lower() for word in words.values()}
-        if not is_money and len(distinct) == 1:
-            is_spaced = all(suffix.startswith(" ") for suffix in words)
-            word = next(iter(words.values()))
-            if word in ("m", "mm", "t", "mil") and (is_spaced or word != "m" or "" not in suffixes):
-                return {}  # metres and the like
-            if word in ("K", "B", "T") and is_spaced and "" not in suffixes:
-                return {}
-        if not is_money and "mm" in words.values():
-            return {}
-        # Loading every language is only worth it where a suffix could change the order.
-        matters = is_money or len({_stems([word]) for word in distinct}) > 1 or "" in suffixes
-        is_foreign = matters and not all(map(units.meanings, distinct))
-        # Almost any letter is a magnitude in some language, but 50p is pence.
-        is_foreign = is_foreign and not all(len(w) == 1 and w.isascii() for w in distinct)
-        known = {w for w in distinct if locales.magnitudes([w], any_language=False)}
-        found = locales.magnitudes(distinct, any_language=is_foreign)
-        if not found and known and not any(map(units.meanings, distinct - known)):
-            found = locales.magnitudes(known, any_language=False)  # "2k users" beside "950 users"
-        return (
-            {s: found[w.lower()] for s, w in words.items() if w.lower() in found} if found else {}
-        )
-
-
-def _only_some(suffix: str) -> str:
-    return f"only some numbers have {suffix!r}, which may change their sign or their size"
-
-
-def _stems(words: list[str]) -> tuple[str, ...]:
-    return tuple(
-        stem(word.lower()) if len(word) > 3 else word.lower()
-        for w in words
-        if (word := w.strip(" -."))
-    )
-
-
-def number_column(header: str, counts: Mapping[str, int], *, forced: bool) -> NumberColumn | None:
-    """Take a column for numbers if a third of its cells are, and those are not codes.
-
-    ``counts`` has each distinct cell that is not missing, with the number of times it occurs.
-    """
-    amounts, spare = {}, 2 / 3 * sum(counts.values())
-    for cell, count in counts.items():
-        if DIGIT.search(cell) and (amount := parse_amount(cell)):
-            amounts[cell] = amount
-        elif (spare := spare - count) < 0 and not forced:
-            return None
-    amounts = _with_words_resolved(header, amounts, forced)
-    if not amounts or not (
-        forced or 3 * sum(map(counts.__getitem__, amounts)) >= sum(counts.values())
-    ):
-        return None
-    has_other_digits = any(DIGIT.search(cell) for cell in counts if cell not in amounts)
-    if not forced and _are_codes(header, amounts, has_other_digits):
-        return None
-    return NumberColumn(header, counts, amounts, forced=forced)
-
-
-def _with_words_resolved(
-    header: str, amounts: dict[str, Amount], forced: bool
-) -> dict[str, Amount]:
-    """Turn words such as ``kr`` into currencies, and drop the cells whose words make them text."""
-    affixes = {each.affixes for each in amounts.values()}
-    if not any(each.label or each.unit for each in affixes):
-        return amounts
-    is_money = suggests(header, "money") or any(
-        _MONEY_SHAPE.search(each.digits) for each in amounts.values()
-    )
-    labels = {each.label for each in affixes}
-
-    def resolved(each: Affixes) -> Affixes | None:
-        sign, symbol, label, unit = each
-        if is_money and not symbol and len(labels) < 20:
-            last = unit.rpartition(" ")[2]
-            is_unit = units.meanings(last) or locales.magnitudes([last.lower()], any_language=False)
-            if 0 < len(label) < 7 and locales.currencies_of(label.strip()):
-                return Affixes(sign, label.strip(), "", unit)
-            if 0 < len(last) < 6 and not is_unit and locales.currencies_of(last):
-                return Affixes(sign, last, label, unit.removesuffix(last).rstrip())
-        if unit.startswith("-") and not (len(unit) > 2 and unit[2:].islower()):
-            return None  # 14-B
-        stands_apart = label.endswith((" ", "#")) or (is_money and not sign)
-        if label and not (len(labels) == 1 and (stands_apart or forced)):
-            return None
-        return each
-
-    new = {each: resolved(each) for each in affixes}
-    return {
-        cell: amount if to == amount.affixes else amount._replace(affixes=to)
-        for cell, amount in amounts.items()
-        if (to := new[amount.affixes]) is not None
-    }
-
-
-def _are_codes(header: str, amounts: Mapping[str, Amount], has_other_digits: bool) -> bool:
-    """Say whether cells that parse as numbers are names for things, whose spelling matters."""
-    affixes = {each.affixes for each in amounts.values()}
-    if any(each.symbol for each in affixes):
-        return False
-    is_named, signs = suggests(header, "code"), {each.sign for each in affixes}
-    suffixes = {each.unit for each in affixes} - {""}
-    if is_named and (has_other_digits or suffixes or signs - {""}):
-        return True
-    if all(re.fullmatch("[A-Z]", each) for each in suffixes) and {*"KMBT"} < {*"KMBT", *suffixes}:
-        return len(suffixes) > 1  # flats 2A and 2C, but not the currents 2A and 5A
-    digits = [each.digits for each in amounts.values()]
-    is_money = suggests(header, "money")
-    is_open = bool(signs & {"after", "()"}) or any(each.startswith("-") for each in suffixes)
-    if not is_money and (
-        (is_open and all(map(_YEAR.fullmatch, digits)))
-        or (signs == {"after"} and all(map(str.isdecimal, digits)))
-        or all(map(_ADDRESS.fullmatch, digits))
-    ):
-        return True  # 2019- is an open range
-    if has_other_digits and "after" in signs:
-        return True
-    if signs <= {"", "+"} and any(
-        each.affixes.sign and re.fullmatch(r"(\d ?){8,}", each.digits) for each in amounts.values()
-    ):
-        return True  # telephone numbers
-    if fractions := [each.digits for each in amounts.values() if each.form == "fraction"]:
-        pairs = [re.split(r"\D", each)[-2:] for each in fractions]
-        # 120/80 is a pair, but 33/32 is a size in halved inches.
-        return (
-            not suffixes and not all(over[0] != "0" or over == "0" for over, _ in pairs)
-        ) or any(
-            int(over) > max(int(under), 16) and not (under in ("16", "32", "64") and int(over) % 2)
-            for over, under in pairs
-        )
-    if is_named:
-        is_exported = all(re.fullmatch(r"\d{3,}\.0", cell) for cell in amounts)  # as pandas does
-        spelt = re.compile(r"\d+\.\d*0|\d+( \d+)+|\d+[eE]\d+|\d+(\.\d+){2,}")
-        if not is_exported and any(map(spelt.fullmatch, amounts)):
-            return True
-    whole = [cell for cell in amounts if cell.isdecimal()]
-    long = [cell for cell in whole if len(cell) > EXACT_DIGITS]
-    if long and (is_named or not all(cell.endswith("000") for cell in long)):
-        return True
-    return len(set(map(float, whole))) < len(whole)  # 007 beside 7, or ids that a float confuses
 
 
 def number_readings(text: str) -> dict[str, str]:
