@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-BASELINE = "mapo"
+BASELINES = {"maze": "mml", "scan": "mml", "wikisql": "mml", "wtq": "mapo"}
+"""For each task, the method that has the objective of ``merl`` and no reward."""
+
 SEEDS = {
     "maze": {
         **dict.fromkeys(["iml", "hard_em", "mapox", "borl"], 1),
         **dict.fromkeys(["first", "mml", "mapo", "frozen", "merl", "alignment", "oracle"], 5),
     },
-    "scan": {**dict.fromkeys(["first", "mapo", "frozen", "alignment", "oracle"], 1), "merl": 3},
+    "scan": {**dict.fromkeys(["first", "mml", "frozen", "alignment", "oracle"], 1), "merl": 3},
     "wikisql": {
-        **dict.fromkeys(["mml", "borl", "oracle"], 1),
-        **dict.fromkeys(["first", "mapo", "frozen", "merl", "alignment"], 3),
+        **dict.fromkeys(["mapo", "no_order", "oracle"], 1),
+        **dict.fromkeys(["first", "mml", "frozen", "merl", "alignment"], 3),
     },
     "wtq": {"first": 1, "mapo": 3, "merl": 3},
 }
@@ -21,13 +23,15 @@ SEEDS = {
 ARMS = {
     **{name: f"method={name}" for name in ["first", "iml", "mml", "hard_em", "mapo", "mapox"]},
     **{name: f"method={name}" for name in ["frozen", "merl", "borl"]},
+    "no_order": "features=[table_coverage,table_learned_cues]",
     "alignment": "features=[alignment]",
     "oracle": "method=oracle",
 }
 """The overrides of each arm, in the order of the tables."""
 
 TRUSTED_SEEDS = {"maze": 3, "scan": 1, "wikisql": 1}
-TRUSTED_COUNTS, TRUSTED_METHODS = (0, 20, 60, 200), ("merl", "frozen", "direct", "mixed")
+TRUSTED_COUNTS = (0, 20, 60, 200)
+TRUSTED_METHODS = ("first", "frozen", "merl", "direct", "mixed")
 FROM_ZERO = f"contrastive=false task.val={max(TRUSTED_COUNTS)} meta.lr=0.03 meta.every=1"
 """The maze's reward needs no labels after a contrastive start, so there it starts from zero."""
 
@@ -69,9 +73,9 @@ class Vote:
 
 
 def arm_job(task: str, arm: str, seed: int) -> Job:
-    """Give one run of a comparison. On tables, BoRL refines the baseline's policy."""
+    """Give one run of a comparison. On tables, BoRL refines the policy of ``mapo``."""
     if arm == "borl" and task in TABLE_TASKS:
-        start = ("init_from", arm_job(task, BASELINE, seed))
+        start = ("init_from", arm_job(task, "mapo", seed))
         overrides = f"{ARMS[arm]} method.stages=[contrastive,search,refine]"
         return Job(task, arm, overrides, seed, (start,))
     return Job(task, arm, ARMS[arm], seed)
@@ -90,9 +94,11 @@ def trusted_default() -> list[Job]:
 
 
 def trusted(task: str, method: str, count: int) -> list[Job]:
-    """Give the runs with ``count`` trusted contexts. With none, each control is ``frozen``."""
-    if method == "frozen" or (method != "merl" and not count):
-        method, count = "frozen", 0
+    """Give the runs with ``count`` trusted contexts. With none, a control is ``frozen``."""
+    if method in ("first", "frozen"):
+        count = 0
+    elif method != "merl" and not count:
+        method = "frozen"
     seeds = range(TRUSTED_SEEDS[task])
     if task != "maze" and not count:
         return [arm_job(task, method, seed) for seed in seeds]
@@ -106,7 +112,7 @@ def _ablation(task: str, name: str, overrides: str, seed: int = 0) -> Job:
 
 def meta_alone() -> list[list[Job]]:
     """Give the maze's runs with no contrastive start, where the instruction is a shortest walk."""
-    arms = {f"shortest-{m}": f"task.instruction=shortest method={m}" for m in (BASELINE, "mml")}
+    arms = {f"shortest-{m}": f"task.instruction=shortest method={m}" for m in ("mapo", "mml")}
     arms["restart"] = "experiment=maze_restart"
     seeds = range(SEEDS["maze"]["merl"])
     return [[_ablation("maze", *arm, seed) for seed in seeds] for arm in arms.items()]
@@ -124,7 +130,7 @@ def ablations(task: str) -> dict[str, Job]:
     kind, cues = OTHER_CUES[task]
     paper = "contrastive=false weighting=linear reward.init=1 meta.loss=prob"
     runs = {
-        "No reward": (BASELINE, f"method={BASELINE}"),
+        "No reward": ("mapo", "method=mapo"),
         "The paper's MeRL": ("paper", f"method=merl {paper} features=[table_coverage]"),
         "The meta-gradient alone": ("meta", "method=merl contrastive=false"),
         "The contrastive start alone": ("frozen", "method=frozen"),
@@ -133,7 +139,7 @@ def ablations(task: str) -> dict[str, Job]:
         f"Both, with {kind} cue words": (cues, f"method=merl features=[table_coverage,{cues}]"),
     }
     return {label: _ablation(task, *run) for label, run in runs.items()} | {
-        "No reward, and sampling": sampling(task, BASELINE),
+        "No reward, and sampling": sampling(task, "mapo"),
         "No reward, and the paper's policy": _ablation(task, "nsm", "method=mapo policy=nsm"),
     }
 

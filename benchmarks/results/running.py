@@ -57,6 +57,7 @@ class Study:
 
     def _changed_keys(self, job: Job) -> list[str]:
         stored = RunFolder(self.path(job)).config.read_text(encoding="utf-8")
+        # With its folder, the planned run would take on the stored run's `defaults_of`.
         planned = _command(["train", *self._overrides(job), "--cfg", "job"])
         configs = (upgrade(parse_config(yaml.safe_load(text))) for text in (stored, planned))
         old, new = (dict(flatten(each.model_dump())) for each in configs)
@@ -106,7 +107,7 @@ class Study:
                 folders = [str(self.path(voter)) for voter in job.needs]
                 write_atomically(self.results(job), _command(["evaluate", *folders, "--json"]))
             else:
-                _command(["train", *self._overrides(job)])
+                _command(["train", *self._overrides(job), f"run_dir={self.path(job)}"])
         except SystemExit as stop:
             if int(stop.code or 0) > 128:  # a signal, on which the run has been saved
                 raise
@@ -116,7 +117,6 @@ class Study:
     def _overrides(self, job: Job) -> list[str]:
         paths = {key: self.path(source) for key, source in job.sources}
         paths |= {"data_path": self.data[job.task]} if job.task in self.data else {}
-        paths |= {"run_dir": self.path(job)}
         given = [f"task={job.task}", f"seed={job.seed}", *job.overrides.split()]
         return given + [f"{key}={path}" for key, path in paths.items()]
 

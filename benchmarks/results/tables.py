@@ -101,7 +101,7 @@ def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def _comparison(study: Study, task: str) -> str:
     jobs = plan.comparison(task)
     arms = _arms(study, jobs)
-    baseline, versus = arms[plan.BASELINE], f"Less `{plan.BASELINE}`"
+    baseline, versus = arms[plan.BASELINES[task]], f"Less `{plan.BASELINES[task]}`"
     header = ["Override", "Seeds", "Test accuracy", versus, "Test `gold_match`", versus]
     header += ["Skill", "Strength"]
     rows = [
@@ -141,10 +141,9 @@ def _gains(arm: Figures, control: Figures) -> str:
 
 def _headline(study: Study) -> str:
     columns = {
-        plan.BASELINE: "No reward",
         "first": "First success",
-        "merl": "Our features",
-        "alignment": "No hand-made features",
+        "merl": "Reward from hand-made features",
+        "alignment": "Reward from text alone",
         "oracle": "Trained on gold",
     }
     rows = []
@@ -155,9 +154,10 @@ def _headline(study: Study) -> str:
         ("WikiSQL, right query", "wikisql", GOLD),
         ("WikiTableQuestions", "wtq", ACCURACY),
     ]:
-        arms = _arms(study, {arm: plan.comparison(task).get(arm, []) for arm in columns})
+        jobs = plan.comparison(task)
+        arms = _arms(study, {arm: jobs.get(arm, []) for arm in [plan.BASELINES[task], *columns]})
         rows.append([label, *(_mean(arm, name, interval=False) for arm in arms.values())])
-    return _markdown(["Test accuracy", *columns.values()], rows)
+    return _markdown(["Test accuracy", "No reward", *columns.values()], rows)
 
 
 def _trusted(study: Study) -> str:

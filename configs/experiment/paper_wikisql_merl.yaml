@@ -16,6 +16,8 @@ policy:
   hidden: 200
   layers: 2
   dropout: 0.1
+objective:
+  clip: 0.1
 steps: 10000
 entropy: 0.0069
 optimizer:

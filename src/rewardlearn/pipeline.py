@@ -165,6 +165,8 @@ def _run_stages(run: Run, stages: list[Stage]) -> None:
     progress, config = run.progress, run.config
     if config.meta.trusted and not any(stage.uses_trusted_labels(config) for stage in stages):
         log.warning("Method %s uses no trusted labels, so it asks for none", config.method.name)
+    if config.meta.train_on_trusted and not config.meta.trusted:
+        log.warning("meta.trusted is zero, so the policy has no trusted labels to train on")
     for stage in stages[progress.stage :]:
         if stage.uses_trusted_labels(config):
             run.gather_trusted_labels()

@@ -47,6 +47,9 @@ def test_workers_finish_what_they_can_and_later_changes_are_noticed(tmp_path, ca
     changed, *dependent = study.stale([replace(source, overrides=f"{tiny} entropy=1"), heir, vote])
     assert changed.endswith("source-0: it has another entropy")
     assert len(dependent) == 2
+    config = study.path(source) / "config.yaml"
+    config.write_text(config.read_text().replace("defaults_of: 0.2.0", "defaults_of: 0.1.0"))
+    assert study.stale([source])[0].endswith("it has another defaults_of")
 
 
 def store(study, job, accuracy, data="digest"):
@@ -86,8 +89,8 @@ def test_the_table_of_trusted_labels_repeats_frozen_where_a_control_has_none(stu
     page = tmp_path / "page.md"
     page.write_text("<!-- table: trusted -->\n<!-- end -->\n")
     write_tables(study, page)
-    rows = page.read_text("utf-8").splitlines()
-    assert "| `scan` | 0 | 0 | 0.250 (0.900) |" + " 0.200 (0.900) |" * 3 in rows
+    rows, controls = page.read_text("utf-8").splitlines(), " 0.200 (0.900) |" * 2
+    assert f"| `scan` | 0 | 0 |{controls} 0.250 (0.900) |{controls}" in rows
     assert sum(row.startswith("| `") for row in rows) == 12
 
 

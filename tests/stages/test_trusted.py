@@ -110,18 +110,50 @@ def test_a_continued_run_asks_nothing_twice_and_ends_like_an_unbroken_one():
     assert same_weights(continued.folder.path, unbroken.folder.path)
 
 
-def test_contexts_without_a_label_cost_nothing_and_a_shortfall_is_named(caplog):
+def test_calls_that_give_no_label_are_counted_and_a_shortfall_is_named(caplog):
     class Labelled(Blind):
         def verify_strictly(self, context, trajectory):
             return {"val-7": trajectory == SOUND, "val-9": False}.get(context.id)
 
-    assert train(Labelled, steps=1).results["trusted"] == {"contexts": 2, "calls": 6, "lucky": 5}
+    calls = 3 * len(Labelled().contexts("val"))
+    counts = {"contexts": 2, "calls": calls, "lucky": 5, "unlabelled": calls - 6}
+    assert train(Labelled, steps=1).results["trusted"] == counts
     assert "Only 2 held-out contexts have a success and a label, of the 5" in caplog.text
+
+
+def test_labels_that_were_paid_for_survive_an_error_of_the_strict_verifier():
+    class Flaky(Strict):
+        is_down = True
+
+        def verify_strictly(self, context, trajectory):
+            if self.is_down and len(self.asked) == 9:
+                raise ConnectionError
+            return super().verify_strictly(context, trajectory)
+
+    task = Flaky()
+    with pytest.raises(ConnectionError):
+        train(task, steps=1, run_dir="run")
+    task.is_down = False
+    assert train(task, steps=1, run_dir="run").results["trusted"]["calls"] == len(task.asked) == 15
+
+
+@pytest.mark.parametrize("method", ["direct", "merl", "mixed"])
+def test_labels_of_table_programs_are_saved_and_read_back(method, wikisql_dir):
+    settings = {"method": method, "data_path": wikisql_dir, "run_dir": "run"}
+    first, longer = (train("wikisql", steps=steps, **settings).results for steps in (1, 2))
+    assert first["trusted"] == longer["trusted"]
+    assert first["trusted"]["contexts"] == 5
+
+
+class Wordy(Blind):
+    def verify_strictly(self, context, trajectory):
+        return "lucky"
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"task": Wordy}, "must return True, False or None, but gave 'lucky'"),
         ({"task": SumTask}, "SumTask has none for any success"),
         ({"task": Strict((9, 9))}, "accepts no success of the 5 trusted contexts"),
         ({"meta": {"loss": "relative"}}, "With meta.trusted, use log_prob or prob"),
@@ -140,6 +172,13 @@ def test_a_report_marks_the_runs_that_had_labels_and_counts_their_calls():
     assert "meta.trusted=5" in marked
     assert marked.split()[-2] == "15"
     assert not any("trusted=0" in each and "labels" in each for each in lines if " - " not in each)
+
+
+@pytest.mark.parametrize("key", ["init_from", "reward_from"])
+def test_a_run_that_starts_from_one_with_labels_is_marked_too(key):
+    train(steps=1, run_dir="source")
+    train(trusted=0, method="frozen", steps=1, run_dir="heir", **{key: "source"})
+    assert "frozen (trusted labels)" in rewardlearn.report("heir").text
 
 
 def test_a_stock_trainer_learns_from_labels_that_no_sample_joins_and_resumes():

@@ -118,7 +118,8 @@ def test_an_audits_labels_serve_as_trusted_ones_and_then_no_longer_judge(tiny_mo
     val = {context.id for context in run.task.contexts("val")}
     labels = {(e.prompt_id, e.completion_key): e.lucky for e in audit.labelled}
     spent = [lucky for (prompt, _), lucky in labels.items() if prompt in val]
-    assert run.results["trusted"]["calls"] == len(spent) > 0
+    counts = run.results["trusted"]
+    assert counts["calls"] - counts.get("unlabelled", 0) == len(spent) > 0
     assert run.results["trusted"]["lucky"] == sum(spent)
     others = sum(each.prompt_id not in val for each in audit.labelled)
     assert f"On {others} labels" in run.results["reward"]["reasons"]

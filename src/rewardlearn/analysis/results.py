@@ -78,6 +78,7 @@ def final_results(run: Run, test: Evaluation) -> dict[str, Any]:
         **({} if coverage is None else {"gold_in_buffer": coverage}),
         **({"cut": run.progress.cut} if run.progress.cut else {}),
         **({"trusted": run.trusted.statistics()} if run.trusted else {}),
+        **({"inherits_labels": True} if run.progress.inherits_labels else {}),
         "skipped": run.progress.skipped,
         "stages": run.progress.notes,
     }

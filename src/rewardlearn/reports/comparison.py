@@ -15,7 +15,8 @@ from rewardlearn.settings.keys import INCIDENTAL
 from rewardlearn.storage.details import PredictionText
 
 ALL_PAIRS_UP_TO = 4
-BASELINE = "mapo"
+BASELINES = ("mapo", "mml", "first", "frozen")
+"""The methods that others are compared with, in order of preference."""
 
 
 @dataclass(frozen=True)
@@ -120,14 +121,17 @@ def compare(runs: Sequence[StoredRun]) -> list[Comparison]:
             title += f", on the data of {group[0].name}"
         arms: dict[str, dict[int, StoredRun]] = {}
         repeats = []
-        for run in sorted(group, key=lambda run: run.settings.get("method.name") != BASELINE):
+        for run in sorted(group, key=_baselines_first):
             assert run.results
-            mark = " (trusted labels)" if run.results.trusted else ""
-            seeds = arms.setdefault(_label(run, group, "method.name", None) + mark, {})
+            seeds = arms.setdefault(_label(run, group, "method.name", None) + run.results.mark, {})
             if seeds.setdefault(run.results.seed, run) is not run:
                 repeats.append(run)
         comparisons.append(Comparison(title, [Arm(*each) for each in arms.items()], repeats))
     return comparisons
+
+
+def _baselines_first(run: StoredRun) -> list[bool]:
+    return [run.settings.get("method.name") != each for each in BASELINES]
 
 
 def _newer_hashes(runs: Sequence[StoredRun]) -> dict[str | None, str | None]:

@@ -103,8 +103,12 @@ def _verdicts(
 ) -> list[tuple[str, RewardResults]]:
     """Name the verdicts on the rewards of the runs that are shown, and on any that is noise."""
     names = {run.name for run in shown}
-    rewards = ((run.name, run.results.reward) for run in runs if run.results)
-    return [(n, each) for n, each in rewards if each.verdict and (n in names or each.is_noise)]
+    return [
+        (run.name + results.mark, results.reward)
+        for run in runs
+        if (results := run.results) and results.reward.verdict
+        if run.name in names or results.reward.is_noise
+    ]
 
 
 def _task_section(comparison: Comparison) -> _TaskSection:

@@ -27,7 +27,7 @@ def new_run(config: Config, catalog: Catalog, folder: RunFolder) -> Run:
             f"reward_from takes a run; for an audit, set task.audit={config.reward_from}"
         )
     if config.reward_from:
-        _take_reward(model, best_checkpoint(config.reward_from))
+        _take_reward(model, progress, best_checkpoint(config.reward_from))
     train, val = empty_buffers(config, task, model)
     return Run(config, catalog, folder, task, model, train, val, snapshot(model.policy), progress)
 
@@ -53,13 +53,18 @@ def _starting_point(config: Config, catalog: Catalog, task: Task[Any]) -> tuple[
             f"{path} has another architecture. To match it, add policy={theirs.name} {overrides}"
         ) from error
     model.inherit_reward(state)
-    return model, Progress(inherited_calibration=dict(checkpoint.progress.calibration))
+    return model, Progress(
+        inherited_calibration=dict(checkpoint.progress.calibration),
+        inherits_labels=checkpoint.progress.rests_on_labels,
+    )
 
 
-def _take_reward(model: Model, path: Path) -> None:
+def _take_reward(model: Model, progress: Progress, path: Path) -> None:
     if not model.reward:
         raise InputError("reward_from is set, but under weighting=none the run has no reward")
-    state = Checkpoint.read(path).model
+    checkpoint = Checkpoint.read(path)
+    state = checkpoint.model
     if state["reward_weights"].keys().isdisjoint(model.reward.weights().keys() - {BIAS}):
         raise InputError(f"reward_from: {path} has no weight for any of this run's features")
     model.inherit_reward(state)
+    progress.inherits_labels |= checkpoint.progress.rests_on_labels

@@ -81,15 +81,27 @@ class Run:
     @property
     def trusted(self) -> TrustedLabels | None:
         """The strict verifier's labels, once a stage that uses them has begun."""
-        return TrustedLabels(**self.progress.trusted) if self.progress.trusted else None
+        state = self.progress.trusted
+        return TrustedLabels.restore(state, self.task) if state else None
 
     def gather_trusted_labels(self) -> None:
         """Spend the strict verifier as ``meta.trusted`` says, and save, unless that was done."""
-        count, seed = self.config.meta.trusted, self.config.seed
-        if count and not self.trusted:
-            labels = self.ranks.from_first(lambda: gather_labels(self.task, self.val, count, seed))
-            self.progress.trusted = {"sound": labels.sound, "lucky": labels.lucky}
-            self.save()
+        count, seed, progress = self.config.meta.trusted, self.config.seed, self.progress
+        if not count or progress.trusted:
+            return
+
+        def gather() -> TrustedLabels:
+            known = TrustedLabels.restore(progress.trusted_so_far, self.task)
+            try:
+                return gather_labels(self.task, self.val, count, seed, known)
+            except BaseException:  # labels are costly, so the next attempt goes on from these
+                if any(known.sound.values()):
+                    progress.trusted_so_far = known.state()
+                    self.save()
+                raise
+
+        progress.trusted, progress.trusted_so_far = self.ranks.from_first(gather).state(), {}
+        self.save()
 
     @property
     def stage(self) -> str:

@@ -32,7 +32,10 @@ class DirectFitStage(Stage):
     def check(self, config: Config, catalog: Catalog) -> None:
         weighting = find_weighting(config.weighting)
         if weighting.is_linear or not weighting.uses_reward:
-            raise InputError(f"the direct fit does not go with weighting={config.weighting}")
+            raise InputError(
+                "method=direct, which is the default under meta.trusted, does not go with "
+                f"weighting={config.weighting}. Choose another weighting, or method=merl."
+            )
 
     def uses_trusted_labels(self, config: Config) -> bool:
         return True
@@ -53,5 +56,9 @@ class DirectFitStage(Stage):
                 "nothing to compare and leaves the reward as it is. Raise meta.trusted."
             )
             return
+        log.info(
+            "Fitting the reward directly to the labels. The settings of the meta step, such as "
+            "meta.lr, apply only under method=merl."
+        )
         optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr, self.steps, EPS)
         fit_contrastive(reward, Contrasts.of(pairs), self.steps, optimizer)

@@ -42,7 +42,9 @@ class Progress:
         calibration: The weights that give an answer's confidence, if the task is calibrated. Only
             a finished run's best checkpoint has them.
         inherited_calibration: Those of the run in ``init_from``, which are the prior of the fit.
-        trusted: The ``sound`` and the ``lucky`` successes of the trusted contexts, once labelled.
+        trusted: The strict verifier's labels, once all have been gathered.
+        trusted_so_far: Those that had been gathered when an error or a signal came.
+        inherits_labels: Whether the run in ``init_from`` or ``reward_from`` had such labels.
     """
 
     stage: int = 0
@@ -63,6 +65,13 @@ class Progress:
     calibration: dict[str, float] = field(default_factory=dict)
     inherited_calibration: dict[str, float] = field(default_factory=dict)
     trusted: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    trusted_so_far: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    inherits_labels: bool = False
+
+    @property
+    def rests_on_labels(self) -> bool:
+        """Whether the run has learned from trusted labels, its own or an earlier run's."""
+        return bool(self.trusted) or self.inherits_labels
 
     def strength_under(self, config: Config) -> float:
         """Give the reward's strength in training. Until it has been chosen, ``auto`` means 1."""

@@ -40,6 +40,7 @@ class Results(StoredRecord):
     test: dict[str, float]
     reward: RewardResults
     trusted: TrustedResults | None = None
+    inherits_labels: bool = False
     stages: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
@@ -47,6 +48,11 @@ class Results(StoredRecord):
         if self.criterion not in self.val:
             raise ValueError("val lacks the metric that chose the best checkpoint")
         return self
+
+    @property
+    def mark(self) -> str:
+        """What is added to the run's name wherever it is compared with others."""
+        return " (trusted labels)" if self.trusted or self.inherits_labels else ""
 
     def figures(self) -> dict[str, float]:
         """Return every metric under a name such as ``test accuracy``."""

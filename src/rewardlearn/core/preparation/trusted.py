@@ -1,10 +1,13 @@
 """Spend a task's strict verifier on a few contexts, whose labels the reward then learns from."""
 
+import json
 import logging
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from rewardlearn.core.buffers import TRUSTED, Buffer, Buffers
 from rewardlearn.core.features import Featurizer
@@ -18,15 +21,49 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrustedLabels:
-    """The ``sound`` and the ``lucky`` successes of each trusted context, by the context's id."""
+    """The successes that the strict verifier has been asked about, by their context's id.
+
+    Attributes:
+        sound: Those that it accepted. Every trusted context is here, and in ``lucky``.
+        lucky: Those that it rejected.
+        unlabelled: Those for which it had no label.
+    """
 
     sound: dict[str, list[Trajectory]] = field(default_factory=dict)
     lucky: dict[str, list[Trajectory]] = field(default_factory=dict)
+    unlabelled: dict[str, list[Trajectory]] = field(default_factory=dict)
+
+    def state(self) -> dict[str, dict[str, list[Any]]]:
+        """Return the labels as plain lists, since a checkpoint may hold no class of a task's."""
+        state: dict[str, dict[str, list[Any]]] = json.loads(json.dumps(vars(self)))
+        return state
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Mapping[str, list[Any]]], task: Task[Any]) -> Self:
+        """Rebuild the labels from their `state`."""
+        return cls(
+            **{
+                kind: {key: list(map(task.restore, own)) for key, own in by_context.items()}
+                for kind, by_context in state.items()
+            }
+        )
+
+    def add(self, context: Context, verdicts: Mapping[Trajectory, bool | None]) -> None:
+        """Take in a context's verdicts. It counts as trusted if one of them is a label."""
+        sound, lucky, unlabelled = (
+            [each for each, verdict in verdicts.items() if verdict is wanted]
+            for wanted in (True, False, None)
+        )
+        if sound or lucky:
+            self.sound[context.id], self.lucky[context.id] = sound, lucky
+        if unlabelled:
+            self.unlabelled[context.id] = unlabelled
 
     def statistics(self) -> dict[str, int]:
-        """Count the contexts, the calls that gave a label, and the successes that were lucky."""
-        sound, lucky = (sum(map(len, each.values())) for each in (self.sound, self.lucky))
-        return {"contexts": len(self.sound), "calls": sound + lucky, "lucky": lucky}
+        """Count the trusted contexts, all calls, and the calls that gave lucky or no label."""
+        sound, lucky, unlabelled = (sum(map(len, each.values())) for each in vars(self).values())
+        counts = {"contexts": len(self.sound), "calls": sound + lucky + unlabelled, "lucky": lucky}
+        return counts | ({"unlabelled": unlabelled} if unlabelled else {})
 
     def sound_buffers(self, val: Buffers) -> list[Buffer]:
         """Make a buffer of the sound successes for each trusted context of ``val`` that has one."""
@@ -41,35 +78,49 @@ class TrustedLabels:
         return _buffer(context, self.lucky[context.id], featurizer)
 
 
-def gather_labels(task: Task[Any], val: Buffers, count: int, seed: int) -> TrustedLabels:
+def gather_labels(
+    task: Task[Any], val: Buffers, count: int, seed: int, known: TrustedLabels | None = None
+) -> TrustedLabels:
     """Ask the strict verifier about the successes of ``count`` contexts, drawn at random.
 
-    With the same seed, a larger ``count`` takes in the contexts of a smaller one.
+    With the same seed, a larger ``count`` takes in the contexts of a smaller one. If ``known`` is
+    given, its contexts are not asked about again, and each new context is added to it at once.
     """
-    labels, solved = TrustedLabels(), [buffer for buffer in val if buffer]
+    labels, solved = known or TrustedLabels(), [buffer for buffer in val if buffer]
     random.Random(derive_seed(seed, "trusted")).shuffle(solved)
     with progress_bar("strict verifier", min(count, len(solved))) as bar:
         for buffer in solved:
             if len(labels.sound) == count:
                 break
             context = buffer.context
-            verdicts = {each: task.verify_strictly(context, each) for each in buffer.trajectories}
-            if known := {each: v for each, v in verdicts.items() if v is not None}:
-                labels.sound[context.id] = [each for each in known if known[each]]
-                labels.lucky[context.id] = [each for each in known if not known[each]]
-                bar.update()
+            if context.id not in labels.sound and context.id not in labels.unlabelled:
+                labels.add(context, {t: _verdict(task, context, t) for t in buffer.trajectories})
+            bar.update(context.id in labels.sound)
     _check(labels, type(task).__name__, count)
     log.info(describe_trusted(labels.statistics()))
     return labels
 
 
+def _verdict(task: Task[Any], context: Context, trajectory: Trajectory) -> bool | None:
+    verdict = task.verify_strictly(context, trajectory)
+    if verdict is None:
+        return None
+    if not (isinstance(verdict, int | float | np.bool_ | np.number) and verdict in (0, 1)):
+        raise InputError(
+            f"{type(task).__name__}.verify_strictly must return True, False or None, but gave "
+            f"{verdict!r:.100} in context {context.id}"
+        )
+    return bool(verdict)
+
+
 def describe_trusted(statistics: Mapping[str, int]) -> str:
-    """Put `TrustedLabels.statistics` into a sentence."""
+    """Put `TrustedLabels.statistics` into a sentence or two."""
+    unlabelled = statistics.get("unlabelled", 0)
     return (
         f"This run has trusted labels for {statistics['contexts']:,} held-out contexts: of the "
-        f"{statistics['calls']:,} successes that the strict verifier judged, "
+        f"{statistics['calls'] - unlabelled:,} successes that the strict verifier judged, "
         f"{statistics['lucky']:,} are lucky."
-    )
+    ) + (f" It had no label for {unlabelled:,} more." if unlabelled else "")
 
 
 def _check(labels: TrustedLabels, task: str, count: int) -> None:
