@@ -31,7 +31,7 @@ class Payment(rewardlearn.Task):
         payments = list(itertools.product(range(6), repeat=3))
         return [[each for each in payments if self.verify(order, each)] for order in contexts]
 
-    def gold(self, context):  # optional, and read only by the metrics
+    def gold(self, context):  # optional: for the metrics, the oracle and meta.trusted
         return context.coins
 
 

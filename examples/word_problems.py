@@ -71,7 +71,7 @@ class WordProblems(rewardlearn.TextTask):
         unused = [each for each in self.actions(context) if each not in KEYS and each not in prefix]
         return list(KEYS) if len(prefix) % 2 and unused else unused
 
-    def gold(self, context):  # optional, and read only by the metrics and the oracle
+    def gold(self, context):  # optional: for the metrics, the oracle and meta.trusted
         return self.solutions[context.id]
 
 
