@@ -8,13 +8,13 @@ BASELINES = {"maze": "mml", "scan": "mml", "wikisql": "mml", "wtq": "mapo"}
 
 SEEDS = {
     "maze": {
-        **dict.fromkeys(["iml", "hard_em", "mapox", "borl"], 1),
-        **dict.fromkeys(["first", "mml", "mapo", "frozen", "merl", "alignment", "oracle"], 5),
+        **dict.fromkeys(["iml", "hard_em", "mapo", "mapox", "borl"], 1),
+        **dict.fromkeys(["first", "mml", "frozen", "merl", "alignment", "oracle"], 5),
     },
     "scan": {**dict.fromkeys(["first", "mml", "frozen", "alignment", "oracle"], 1), "merl": 3},
     "wikisql": {
-        **dict.fromkeys(["mapo", "no_order", "oracle"], 1),
-        **dict.fromkeys(["first", "mml", "frozen", "merl", "alignment"], 3),
+        **dict.fromkeys(["mapo", "frozen", "no_order", "oracle"], 1),
+        **dict.fromkeys(["first", "mml", "merl", "alignment"], 3),
     },
     "wtq": {"first": 1, "mapo": 3, "merl": 3},
 }
@@ -73,11 +73,7 @@ class Vote:
 
 
 def arm_job(task: str, arm: str, seed: int) -> Job:
-    """Give one run of a comparison. On tables, BoRL refines the policy of ``mapo``."""
-    if arm == "borl" and task in TABLE_TASKS:
-        start = ("init_from", arm_job(task, "mapo", seed))
-        overrides = f"{ARMS[arm]} method.stages=[contrastive,search,refine]"
-        return Job(task, arm, overrides, seed, (start,))
+    """Give one run of a comparison."""
     return Job(task, arm, ARMS[arm], seed)
 
 

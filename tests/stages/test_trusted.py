@@ -63,6 +63,15 @@ def test_with_labels_python_fits_directly_and_warns_if_there_is_nothing_to_compa
     assert "the direct fit has nothing to compare" in caplog.text
 
 
+def test_labels_that_the_reward_already_explains_hardly_move_it():
+    def hint(**direct):
+        run = train(method="direct", reward={"init": 8}, stages={"direct": direct}, steps=0)
+        return run.results["reward"]["weights"]["hint"]
+
+    assert hint() == pytest.approx(8, abs=0.1)
+    assert hint(spread=1000) > 9
+
+
 def test_the_reward_follows_the_strict_verifier_and_else_gold():
     contrary, by_gold = train(Strict((2, 0)), steps=2), train(Blind, steps=2)
     weights = [run.results["reward"]["weights"]["hint"] for run in (contrary, by_gold)]

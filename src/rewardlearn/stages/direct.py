@@ -18,16 +18,20 @@ class DirectFitStage(Stage):
     """Fit the reward to rank the sound successes of the trusted contexts above the lucky ones.
 
     The loss is that of the contrastive start, with the lucky successes in place of failures.
+    A few labels are often fitted perfectly, and would then make the weights grow without end. So
+    each weight has a normal prior, centred on its value at the start of this stage.
 
     Args:
         steps: The number of full-batch steps.
         lr: Their learning rate.
+        spread: The prior's standard deviation.
     """
 
-    def __init__(self, steps: int = 100, lr: float = 0.03) -> None:
+    def __init__(self, steps: int = 100, lr: float = 0.03, spread: float = 1.0) -> None:
         check_range("steps", steps, 0)
         check_range("lr", lr, 0)
-        self.steps, self.lr = steps, lr
+        check_range("spread", spread, 1e-6)
+        self.steps, self.lr, self.spread = steps, lr, spread
 
     def check(self, config: Config, catalog: Catalog) -> None:
         weighting = find_weighting(config.weighting)
@@ -61,4 +65,5 @@ class DirectFitStage(Stage):
             "meta.lr, apply only under method=merl."
         )
         optimizer = reward_optimizer_of(run.config, run.catalog, reward, self.lr, self.steps, EPS)
-        fit_contrastive(reward, Contrasts.of(pairs), self.steps, optimizer)
+        pull = 1 / (2 * self.spread**2 * len(pairs))  # the loss is a mean over the contexts
+        fit_contrastive(reward, Contrasts.of(pairs), self.steps, optimizer, pull)

@@ -125,14 +125,18 @@ class ContrastiveFit:
         )
 
 
-def fit_contrastive(reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer) -> None:
-    """Minimise `contrastive_loss` by full-batch steps."""
+def fit_contrastive(
+    reward: Reward, contrasts: Contrasts, steps: int, optimizer: Optimizer, pull: float = 0.0
+) -> None:
+    """Minimise `contrastive_loss`, plus ``pull`` times the squared distance from the start."""
+    anchors = [(each, each.detach().clone()) for each in reward.parameters() if pull]
     features = contrasts.features.to(next(reward.parameters()))
     success = contrasts.success.to(features.device)
     groups = Groups(contrasts.groups.index.to(features.device), contrasts.groups.count)
     log_prior = 0 if contrasts.log_prior is None else contrasts.log_prior.to(features)
     for _ in track(range(steps), "contrastive start", steps):
         score = checked_scores(reward, features, success) + log_prior
-        contrastive_loss(score, success, groups).backward()
+        distance = sum((now - then).square().sum() for now, then in anchors)
+        (contrastive_loss(score, success, groups) + pull * distance).backward()
         optimizer.step()
         optimizer.zero_grad()

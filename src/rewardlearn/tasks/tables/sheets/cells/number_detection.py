@@ -7,9 +7,7 @@ from rewardlearn.tasks.tables.sheets.cells import locales, units
 from rewardlearn.tasks.tables.sheets.cells.amounts import Affixes, Amount, parse_amount
 from rewardlearn.tasks.tables.sheets.cells.hints import suggests
 from rewardlearn.tasks.tables.sheets.cells.numbers import NumberColumn
-from rewardlearn.tasks.tables.sheets.cells.typed import (
-    DIGIT,
-)
+from rewardlearn.tasks.tables.sheets.cells.typed import DIGIT
 
 EXACT_DIGITS = 15
 """The most digits that a float is sure to hold."""
