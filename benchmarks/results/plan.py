@@ -1,7 +1,7 @@
 """The runs behind ``docs/results.md``, each as the overrides of a ``rewardlearn train``."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BASELINES = {"maze": "mml", "scan": "mml", "wikisql": "mml", "wtq": "mapo"}
 """For each task, the method that has the objective of ``merl`` and no reward."""
@@ -39,6 +39,7 @@ FULL_STRENGTH = "defaults_of=0.1.0"
 """Under this override a reward is used at full strength, whatever ``val`` says of it."""
 
 TABLE_TASKS = ("wikisql", "wtq")
+PAPER_METHODS, PAPER_SEEDS = ("iml", "hard_em", "mapo", "mapox", "borl"), 3
 OTHER_CUES = {"wikisql": ("listed", "table_cues"), "wtq": ("learned", "table_learned_cues")}
 """The cue words that are not a task's default."""
 
@@ -106,6 +107,23 @@ def _ablation(task: str, name: str, overrides: str, seed: int = 0) -> Job:
     return Job(task, f"ablation-{name}", f"{overrides} {FULL_STRENGTH}", seed)
 
 
+def paper_method(task: str, method: str) -> list[Job]:
+    """Give a table task's runs of one of `PAPER_METHODS`."""
+    if method == "borl":
+        return [_borl(task, seed) for seed in range(PAPER_SEEDS)]
+    overrides = f"method={method}" + " stages.cover.steps=400" * (method == "mapox")
+    return [_ablation(task, method, overrides, seed) for seed in range(PAPER_SEEDS)]
+
+
+def _borl(task: str, seed: int) -> Job:
+    """Seed 0 searches, and the others take its reward. All refine the policy of ``mapo``."""
+    sources = [("init_from", paper_method(task, "mapo")[seed])]
+    sources += [("reward_from", _borl(task, 0))] if seed else []
+    stages = "refine" if seed else "contrastive,search,refine"
+    job = _ablation(task, "borl", f"method=borl method.stages=[{stages}]", seed)
+    return replace(job, sources=tuple(sources))
+
+
 def meta_alone() -> list[list[Job]]:
     """Give the maze's runs with no contrastive start, where the instruction is a shortest walk."""
     arms = {f"shortest-{m}": f"task.instruction=shortest method={m}" for m in ("mapo", "mml")}
@@ -155,6 +173,7 @@ def jobs() -> list[Job | Vote]:
     for task in TRUSTED_SEEDS:
         runs += [j for n in TRUSTED_COUNTS for m in TRUSTED_METHODS for j in trusted(task, m, n)]
     runs += [job for arm in meta_alone() for job in arm]
+    runs += [job for task in TABLE_TASKS for m in PAPER_METHODS for job in paper_method(task, m)]
     runs += [job for task in TABLE_TASKS for job in ablations(task).values()]
     runs += [sampling(task, "iml") for task in TABLE_TASKS]
     runs.sort(key=lambda job: list(SEEDS).index(job.task))

@@ -39,7 +39,7 @@ def write_tables(study: Study, page: Path) -> list[str]:
     tables = {"headline": _headline, "meta_alone": _meta_alone, "ensemble": _ensemble}
     tables |= {task: partial(_comparison, task=task) for task in plan.SEEDS}
     tables |= {f"{task}_ablations": partial(_ablations, task=task) for task in plan.TABLE_TASKS}
-    tables |= {"trusted": _trusted}
+    tables |= {"trusted": _trusted, "paper_methods": _paper_methods}
     finished, left = {}, []
     for block in _BLOCK.finditer(page.read_text(encoding="utf-8")):
         try:
@@ -178,6 +178,19 @@ def _trusted(study: Study) -> str:
         f"On the default maze, `train {plan.trusted_default()[0].overrides}` has a test accuracy "
         f"of {_mean(default, ACCURACY)} over {len(default)} seeds.\n"
     )
+
+
+def _paper_methods(study: Study) -> str:
+    wikisql, wtq = (
+        _arms(study, {method: plan.paper_method(task, method) for method in plan.PAPER_METHODS})
+        for task in plan.TABLE_TASKS
+    )
+    rows = [
+        [f"`{m}`", _mean(wikisql[m], ACCURACY), _mean(wikisql[m], GOLD), _mean(wtq[m], ACCURACY)]
+        for m in plan.PAPER_METHODS
+    ]
+    header = ["WikiSQL, test accuracy", "WikiSQL, `gold_match`", "WikiTableQuestions, accuracy"]
+    return _markdown(["`method`", *header], rows)
 
 
 def _meta_alone(study: Study) -> str:
