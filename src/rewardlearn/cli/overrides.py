@@ -42,8 +42,9 @@ Job = Callable[[dict[str, Any]], float | None]
 REGISTERED_GROUPS = ("method", *PARTS)
 PRESET_GROUPS = ("experiment", "trainer", "logger")
 
-for _name, _resolver in {**RESOLVERS, "default_method": default_method}.items():
+for _name, _resolver in RESOLVERS.items():
     OmegaConf.register_new_resolver(_name, _resolver, replace=True)
+OmegaConf.register_new_resolver("default_method", default_method, replace=True)
 
 
 class _Refusal(BaseException):
