@@ -44,8 +44,7 @@ def test_built_in_tasks_with_their_features_and_policies(task):
     is_maze = isinstance(task, MazeTask)
     package = "rewardlearn.tasks.maze" if is_maze else "rewardlearn.tasks.tables"
     for entry in built_ins("features"):
-        suits_task = ".wikisql." not in entry.target or isinstance(task, WikiSQLTask)
-        if entry.target.startswith((package, "rewardlearn.core")) and suits_task:
+        if entry.target.startswith((package, "rewardlearn.core")):
             testing.check_features(entry.load()(), task)
     for entry in built_ins("policy"):
         is_its_language = (entry.name == "ask") == isinstance(task, OwnAskTask)

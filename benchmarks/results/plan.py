@@ -13,7 +13,7 @@ SEEDS = {
     },
     "scan": {**dict.fromkeys(["first", "mml", "frozen", "alignment", "oracle"], 1), "merl": 3},
     "wikisql": {
-        **dict.fromkeys(["mapo", "frozen", "no_order", "oracle"], 1),
+        **dict.fromkeys(["mapo", "frozen", "oracle"], 1),
         **dict.fromkeys(["first", "mml", "merl", "alignment"], 3),
     },
     "wtq": {"first": 1, "mapo": 3, "merl": 3},
@@ -23,7 +23,6 @@ SEEDS = {
 ARMS = {
     **{name: f"method={name}" for name in ["first", "iml", "mml", "hard_em", "mapo", "mapox"]},
     **{name: f"method={name}" for name in ["frozen", "merl", "borl"]},
-    "no_order": "features=[table_coverage,table_learned_cues]",
     "alignment": "features=[alignment]",
     "oracle": "method=oracle",
 }

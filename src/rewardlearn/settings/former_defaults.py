@@ -46,7 +46,6 @@ FORMER_DEFAULTS: list[FormerDefault] = [
         {"strength": 1.0, "exploration": {"keep": "first"}, "evaluation": {"rerank": 0.0}},
         method="merl",
     ),
-    FormerDefault("0.1.0", {"features": ["table_coverage", "table_learned_cues"]}, task="wikisql"),
     FormerDefault(
         "0.1.0",
         {"objective": {"name": "mapo", "samples": 0, "clip": 0.1}},

@@ -30,7 +30,11 @@ class WikiSQLGuide(Guide[_Node]):
 
     def __init__(self, question: Question, answer: Answer) -> None:
         self._table, self._space, self._answer = question.table, question.space, answer
-        self.plausibility = plausibilities(question)
+        cues = self._space.cues.positions(question.tokens)
+        self.plausibility = [
+            (_condition if candidate.entity else _readout)(question, candidate, cues)
+            for candidate in self._space.candidates
+        ]
         self.start = _Node(question.table.all_rows, self._space.start, None)
         self._readouts = [i for i in members(self._space.final) if self._could_give(i)]
         self._matches: dict[int, Rows] = {}
@@ -72,15 +76,6 @@ class WikiSQLGuide(Guide[_Node]):
             return is_number
         cells = cells_of(self._table, expression)
         return any(same_answer((c,), answer) for c in cells) if is_number else answer[0] in cells
-
-
-def plausibilities(question: Question) -> list[float]:
-    """Guess how much the question asks for each of its candidates, without seeing the answer."""
-    cues = question.space.cues.positions(question.tokens)
-    return [
-        (_condition if candidate.entity else _readout)(question, candidate, cues)
-        for candidate in question.space.candidates
-    ]
 
 
 def _condition(

@@ -57,7 +57,7 @@ class WikiSQLTask(TableTask):
 
     defaults: ClassVar[Mapping[str, Any]] = {
         "policy": "table",
-        "features": ["table_coverage", "table_learned_cues", "wikisql_search_order"],
+        "features": ["table_coverage", "table_learned_cues"],
         "steps": 1600,
         "batch_size": 64,
         "entropy": 0.0,
