@@ -4,16 +4,16 @@ import itertools
 import json
 import random
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from rewardlearn import AlignmentFeatures, TextContext, TextTask
 from rewardlearn.core.features import Descriptions, Featurizer
 from rewardlearn.text.alignment.fitting import Schedule
 from rewardlearn.text.alignment.listener import fitting
-from rewardlearn.text.alignment.listener.lessons import Lesson, earns_its_place
+from rewardlearn.text.alignment.listener.lessons import Lesson
 
 SIDES = {"my left": "L", "my right": "R", "your left": "R", "your right": "L", "the middle": "M"}
 
@@ -85,6 +85,23 @@ def test_it_is_dropped_if_it_fails_on_held_out_contexts():
     assert fitted(Hashed(), steps=20).state()["listener"] is None
 
 
+def test_it_is_dropped_if_the_alignment_does_as_well():
+    every = [("a",), ("b",)]
+    lesson = Lesson(
+        words=["word"],
+        successes=every[:1],
+        failures=every[1:],
+        log_prior=np.float32([0]),
+        allowed=lambda: every,
+        near_misses=lambda _: [],
+        alignment=lambda some: np.float32([20 * (each == every[0]) for each in some]),
+    )
+    misled = replace(lesson, alignment=lambda some: -lesson.alignment(some))
+    schedule, rng = Schedule(20, 0.1, 1.0), np.random.default_rng(0)
+    assert fitting.fit_listener([lesson] * 150, schedule, rng) is None
+    assert fitting.fit_listener([misled] * 150, schedule, rng).alignment_weight < 0.1
+
+
 class OneIsLong(Mirror):
     max_length = 9
 
@@ -92,13 +109,8 @@ class OneIsLong(Mirror):
         return self.actions if len(prefix) < 3 else ["M"] * (context.id == "7")
 
 
-class OneIsWide(Mirror):
-    def actions(self, context):
-        return (*Mirror.actions, *range(15 * (context.id == "7")))
-
-
-@pytest.mark.parametrize("task", [Mirror(149), OneIsLong(), OneIsWide()])
-def test_it_is_not_tried_on_few_contexts_or_if_any_is_too_large(task, monkeypatch):
+@pytest.mark.parametrize("task", [Mirror(149), OneIsLong()])
+def test_it_is_not_tried_on_few_contexts_or_if_any_trajectory_is_too_long(task, monkeypatch):
     monkeypatch.setattr(fitting, "ListenerModel", lambda *_, **__: pytest.fail("it was tried"))
     features = AlignmentFeatures(steps=1, failures=0, grammar=False)
     Featurizer([features], task).fit([(each, [task.dances[each.id]]) for each in task.calls])
@@ -110,7 +122,13 @@ def test_models_without_order_are_left_out_where_they_would_be_slow(monkeypatch)
     slots = [[f"{slot}{option}" for option in "abc"] for slot in range(7)]
     every = [each for n in range(1, 8) for each in itertools.product(*slots[:n])]
     lesson = Lesson(
-        ["word"], every[:1], np.float32([0]), lambda: every, lambda some: np.zeros(len(some))
+        words=["word"],
+        successes=every[:1],
+        failures=[],
+        log_prior=np.float32([0]),
+        allowed=lambda: every,
+        near_misses=lambda _: [],
+        alignment=lambda some: np.zeros(len(some)),
     )
     orders = []
     monkeypatch.setattr(fitting, "_descend", lambda model, *_: orders.append(model.is_ordered))
@@ -118,29 +136,7 @@ def test_models_without_order_are_left_out_where_they_would_be_slow(monkeypatch)
     assert set(orders) == {True}
 
 
-@pytest.mark.parametrize(
-    ("listener", "alignment", "is_kept"),
-    [
-        ((0.8, 0.1), (0.6, 0.1, 0.3), True),
-        ((0.6, 0.1), (0.8, 0.1, 0.1), False),
-        ((0.9, 0.1), (0.9, 0.0999, 0.0001), False),
-        ((0.3, 0.1), (0.1, 0.1, 0.8), False),
-        ((0.1, 0.9), (0.6, 0.1, 0.3), False),
-    ],
-    ids=["better", "worse", "a tie", "mostly fails", "succeeds by luck"],
-)
-def test_it_is_kept_only_if_it_beats_the_alignment(listener, alignment, is_kept):
-    """The numbers are the chances of a specific success, a lucky one, and a failure."""
-    every = [(0,), (1,), (2,)]
-
-    def log_odds(some):
-        return np.log([alignment[action] for (action,) in some])
-
-    lesson = Lesson(["word"], every[:2], np.float32([0, -2]), lambda: every, log_odds)
-    assert earns_its_place([torch.tensor(listener).log()] * 50, [lesson] * 50) == is_kept
-
-
-def test_a_model_that_fits_clearly_worse_is_left_out_of_the_mean(monkeypatch):
+def test_a_model_that_mostly_fails_gets_no_say(monkeypatch):
     descend = fitting._descend
 
     def only_if_guided(model, lessons, schedule, guided_share, rng):
@@ -149,5 +145,19 @@ def test_a_model_that_fits_clearly_worse_is_left_out_of_the_mean(monkeypatch):
 
     monkeypatch.setattr(fitting, "_descend", only_if_guided)
     features = fitted(Mirror())
-    assert len(features.state()["listener"]["parameters"]) == 1
+    assert [each["is_ordered"] for each in features.state()["listener"]["models"]] == [True]
     assert share_of_gold_first(features, Mirror()) > 0.9
+
+
+def test_it_learns_from_unlisted_trajectories_at_the_cost_of_a_few_more_failures():
+    class Unlisted(Mirror):
+        def trajectories_for_listener(self, context):
+            return None
+
+        def failures(self, context, successes, count, rng):
+            asked.append(context.id)
+            return super().failures(context, successes, count, rng)
+
+    asked = []
+    assert share_of_gold_first(fitted(Unlisted()), Mirror()) > 0.95
+    assert len(asked) == 200 + fitting.HELD_OUT

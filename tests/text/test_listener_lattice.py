@@ -76,3 +76,14 @@ def test_the_small_lattice_has_the_same_total(seed, is_ordered):
 def test_paths_without_rules_need_one_edge_for_each_action_and_place():
     paths = [path for n in range(1, 6) for path in itertools.product(range(4), repeat=n)]
     assert Lattice.of_all(paths, is_ordered=True).size == 4 * 5
+
+
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_any_sequence_of_actions_is_summed_without_a_list(is_ordered):
+    _, named, unsaid = random_batch(0)
+    paths = [path for n in (1, 2, 3) for path in itertools.product(range(ACTIONS), repeat=n)]
+    plain = sum_in_order if is_ordered else sum_in_any_order
+    distinct = paths if is_ordered else {tuple(sorted(path)) for path in paths}
+    expected = sum(plain(path, named[0].tolist(), unsaid[0].tolist()) for path in distinct)
+    found = log_sums([Lattice.of_any(ACTIONS, 3)], named[:1], unsaid[:1], is_ordered=is_ordered)
+    assert found.exp().sum().item() == pytest.approx(expected, rel=1e-4)

@@ -31,8 +31,8 @@ from rewardlearn.text.alignment.pairs import Example, Lexicon, Pairs, numbered
 SCORED_AT_ONCE, CELLS_AT_ONCE = 512, 4_000_000
 MOST_FAILURES = 512
 
-BESIDE_LISTENER = 0.3
-"""What the alignment's log-odds are multiplied by, if a listener's are added to them."""
+NEAR_MISSES = 256
+"""The failures to ask for in each context that judges a listener, if it cannot list them all."""
 
 LogPrior = Callable[[Any, Sequence[Trajectory]], ArrayLike]
 """Given a context and its successes, returns the logarithm of a weight for each of them."""
@@ -60,7 +60,7 @@ class AlignmentFeatures(FeatureSet[Any]):
 
     A purposeful success explains its context, and a lucky one does not. The model is fitted once,
     to the training successes and to failures. It needs no gold and no knowledge of the task.
-    On a small `TextTask` a listener may join it, which `explain` and `slopes` do not cover.
+    On a `TextTask` a listener may join it, which `explain` and `slopes` do not cover.
 
     Args:
         steps: The steps of the fit.
@@ -75,7 +75,7 @@ class AlignmentFeatures(FeatureSet[Any]):
         grammar: Whether to look for repeats, arguments and steps out of order. The fit then takes
             two to four times as long.
         listener: Whether to try a model of the trajectory given the text too, if the task can list
-            its trajectories. If that does better on held-out contexts, the feature mixes the two.
+            its trajectories. Held-out contexts then decide how the feature mixes the two.
             Trying it takes about as long as the rest of the fit.
 
     Example:
@@ -123,7 +123,7 @@ class AlignmentFeatures(FeatureSet[Any]):
             return np.zeros((0, 1), np.float32)
         scores = self._log_odds(context, trajectories)
         if self._listener:
-            scores = BESIDE_LISTENER * scores + self._listener(self._words(context), trajectories)
+            scores = self._listener(self._words(context), trajectories, scores)
         return self.scale * scores[:, None]
 
     def slopes(
@@ -167,11 +167,12 @@ class AlignmentFeatures(FeatureSet[Any]):
         if not solved:
             return
         solved = random.Random(seed).sample(solved, min(self.contexts, len(solved)))
-        cases = []
+        cases, rejections = [], []
         for context, successes in track(solved, "failures", len(solved)):
             rejected = (
                 failures(context, successes, self._wanted(successes)) if self.failures else ()
             )
+            rejections.append(rejected)
             texts = self._texts(context, [*successes, *rejected])
             prior = log_prior(context, successes) if log_prior else 0.0
             cases.append(Case(self._words(context), texts, len(successes), prior))
@@ -186,11 +187,15 @@ class AlignmentFeatures(FeatureSet[Any]):
                 Lesson(
                     case.words,
                     successes,
+                    rejected,
                     np.full(len(successes), case.log_prior, np.float32),
                     partial(allowed, context),
+                    partial(_near_misses, failures, context),
                     partial(self._log_odds, context),
                 )
-                for (context, successes), case in zip(solved, cases, strict=True)
+                for (context, successes), rejected, case in zip(
+                    solved, rejections, cases, strict=True
+                )
             ]
             if listener := fit_listener(lessons, schedule, rng):
                 # It is kept at the precision that it is stored in, so that a resumed run agrees.
@@ -253,6 +258,12 @@ class AlignmentFeatures(FeatureSet[Any]):
                 "them to train or to BufferDataModule, or set their attribute `descriptions`."
             )
         return self.descriptions
+
+
+def _near_misses(
+    failures: Failures[Any], context: Context, successes: Sequence[Trajectory]
+) -> Sequence[Trajectory]:
+    return failures(context, successes, NEAR_MISSES)
 
 
 def _in_parts(example: Example) -> Iterator[Pairs]:

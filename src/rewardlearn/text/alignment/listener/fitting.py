@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from statistics import fmean
 
 import numpy as np
@@ -12,19 +12,26 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rewardlearn.core.groups import Groups
+from rewardlearn.core.task import Trajectory
 from rewardlearn.progress import track
-from rewardlearn.text.alignment.fitting import Schedule, batch_size, is_clear
+from rewardlearn.text.alignment.fitting import Schedule, batch_size
 from rewardlearn.text.alignment.listener.lattice import Lattice, log_sums
-from rewardlearn.text.alignment.listener.lessons import Lesson, earns_its_place
-from rewardlearn.text.alignment.listener.model import Candidates, Listener, ListenerModel
-from rewardlearn.text.alignment.listener.reading import LONGEST, Reading, Vocabulary, as_paths
-from rewardlearn.text.rules import Path
+from rewardlearn.text.alignment.listener.lessons import Lesson, Listed, Space, listed
+from rewardlearn.text.alignment.listener.model import Candidates, Listener, ListenerModel, scores_by
+from rewardlearn.text.alignment.listener.reading import Reading, Vocabulary
+from rewardlearn.text.alignment.listener.weighing import ALIGNMENT_WEIGHT, Opinions, weigh
 
 FEWEST_CONTEXTS, MOST_CONTEXTS = 150, 1000
 """With fewer contexts no listener is tried, and no more are learned from."""
 
 HELD_OUT = 50
 """So many of them take no part in the fit until it has been judged."""
+
+FEWEST_SUCCESSES = 0.5
+"""A model with a smaller chance of success on them has most likely learned only a shortcut."""
+
+LEAD = 0.01
+"""They must take at least so much weight from the alignment, or rounding could decide a tie."""
 
 GUIDED_SHARE = 1 / 3
 """The share of its steps in which a guided model imitates what the alignment prefers."""
@@ -42,22 +49,6 @@ MOST_EDGES = 15_000
 """A kind of model is not tried if one context has more edges, or more cells than a batch."""
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Listed:
-    """A ``lesson``, with its ``actions``, and its ``successes`` and all it has ``allowed``."""
-
-    lesson: Lesson
-    actions: Sequence[str]
-    successes: Sequence[Path]
-    allowed: tuple[Path, ...]
-
-    @cached_property
-    def guide(self) -> Tensor:
-        """The alignment's weight for each success, which both kinds of model use."""
-        lesson = self.lesson
-        return torch.from_numpy(lesson.log_prior + lesson.alignment(lesson.successes)).softmax(0)
 
 
 @dataclass(frozen=True)
@@ -84,75 +75,82 @@ def fit_listener(
 ) -> Listener | None:
     """Fit a listener to ``lessons``, which come in random order, or give None if it is no use.
 
-    Two models take the words to name the actions in order, and two do not. The pair with the best
-    model is kept. One of a pair is guided by the alignment at first, and the other is free of that
-    one's mistakes. Their scores are averaged, unless one of them fits clearly worse.
+    Two models take the words to name the actions in order, and two do not. One of each pair is
+    guided by the alignment at first, and the other is free of that one's mistakes. Held-out
+    contexts weigh them and the alignment, and the models that get a say then learn from all.
     """
-    listed = _listed(lessons[:MOST_CONTEXTS]) if len(lessons) >= FEWEST_CONTEXTS else []
-    if not listed:
+    chosen = listed(lessons[:MOST_CONTEXTS]) if len(lessons) >= FEWEST_CONTEXTS else []
+    if not chosen:
         return None
-    words = [each.lesson.words for each in listed]
-    vocabulary = Vocabulary.of(words, (each.actions for each in listed))
+    words = [each.lesson.words for each in chosen]
+    vocabulary = Vocabulary.of(words, (each.actions for each in chosen))
     first_odds = NAMED_ACTIONS / fmean(
-        len(each.lesson.words) * len(each.actions) for each in listed
+        len(each.lesson.words) * len(each.actions) for each in chosen
     )
-    encoded = {order: _encoded(listed, vocabulary, is_ordered=order) for order in (True, False)}
+    encoded = {order: _encoded(chosen, vocabulary, is_ordered=order) for order in (True, False)}
     models = []
     for is_ordered, own in encoded.items():
         for guided_share in (0.0, GUIDED_SHARE) if own else ():
-            models.append(ListenerModel(vocabulary, is_ordered=is_ordered, first_odds=first_odds))
-            _descend(models[-1], own[HELD_OUT:], schedule, guided_share, rng)
+            model = ListenerModel(vocabulary, is_ordered=is_ordered, first_odds=first_odds)
+            _descend(model, own[HELD_OUT:], schedule, guided_share, rng)
+            if _chance_of_success(model, own[:HELD_OUT]) >= FEWEST_SUCCESSES:
+                models.append(model)
     if not models:
+        log.info("The listener is left out, since it does not succeed on held-out contexts")
         return None
-    best = min(models, key=lambda each: fmean(_losses(each, encoded[each.is_ordered][:HELD_OUT])))
-    with torch.no_grad():
-        held_out = encoded[best.is_ordered][:HELD_OUT]
-        log_probs = [_log_probabilities(best, [each])[0] for each in held_out]
-    is_kept = earns_its_place(log_probs, lessons[:HELD_OUT])
-    log.info(
-        "The listener is %s after a check on held-out contexts", "kept" if is_kept else "dropped"
-    )
-    if not is_kept:
+    weights = weigh([_opinions(each, vocabulary, models) for each in lessons[:HELD_OUT]])
+    if weights[0] > ALIGNMENT_WEIGHT - LEAD:
+        log.info("The listener is left out, since the alignment does as well on held-out contexts")
         return None
-    pair = [each for each in models if each.is_ordered == best.is_ordered]
-    for model in pair:
-        _descend(model, encoded[best.is_ordered], schedule.share(1 / 3), 0.0, rng)
-    losses = [_losses(model, encoded[best.is_ordered]) for model in pair]
-    least = min(losses, key=fmean)
-    kept = [model for model, own in zip(pair, losses, strict=True) if not is_clear(own - least)]
-    return Listener(vocabulary, kept)
+    log.info("Held-out contexts give the listener %.0f%% of the say", 100 * weights[1:].sum())
+    # The side that has more say keeps its full strength.
+    beside, *own_weights = (weights / max(weights[0], weights[1:].sum())).tolist()
+    kept = {model: weight for model, weight in zip(models, own_weights, strict=True) if weight}
+    for model in kept:
+        _descend(model, encoded[model.is_ordered], schedule.share(1 / 3), 0.0, rng)
+    return Listener(vocabulary, list(kept), list(kept.values()), beside)
 
 
-def _listed(lessons: Sequence[Lesson]) -> list[_Listed]:
-    """List what each context allows, or nothing if any of them is too large for a listener."""
-    listed = []
-    spaces: dict[tuple[Path, ...], tuple[Path, ...]] = {}  # most contexts can share one list
-    for lesson in lessons:
-        allowed = lesson.allowed()
-        if not allowed or max(map(len, allowed)) > LONGEST:
-            return []
-        actions, paths = as_paths([*allowed, *lesson.successes])
-        space = tuple(paths[: len(allowed)])
-        space = spaces.setdefault(space, space)
-        listed.append(_Listed(lesson, actions, paths[len(allowed) :], space))
-    return listed
+def _opinions(lesson: Lesson, vocabulary: Vocabulary, models: Sequence[ListenerModel]) -> Opinions:
+    """Score a context's successes and failures: by the alignment, and by each of the ``models``.
+
+    If the failures cannot all be listed, new ones are sought around each model's favourite success.
+    The known ones would flatter the alignment, which was fitted to them.
+    """
+
+    def scores(some: Sequence[Trajectory]) -> NDArray[np.float64]:
+        own = scores_by(models, vocabulary, lesson.words, some)
+        return np.array([lesson.alignment(some), *own], np.float64)
+
+    others = lesson.allowed()
+    if not others:
+        favourites = (scores(lesson.successes) + lesson.log_prior).argmax(1)
+        others = lesson.near_misses([lesson.successes[i] for i in favourites])
+    every = list(dict.fromkeys([*lesson.successes, *others]))
+    return Opinions(scores(every), len(set(lesson.successes)))
 
 
 def _encoded(
-    listed: Sequence[_Listed], vocabulary: Vocabulary, *, is_ordered: bool
+    chosen: Sequence[Listed], vocabulary: Vocabulary, *, is_ordered: bool
 ) -> list[_Encoded]:
     """Encode all contexts, or none if any of them would be too slow to learn from."""
-    lattice_of, encoded = cache(Lattice.of_all), []
-    for each in listed:
+    lattice_of, encoded = cache(Space.lattice), []
+    for each in chosen:
         lesson = each.lesson
         reading = vocabulary.read(lesson.words, each.actions)
         successes = Candidates.of(reading, each.successes, is_ordered=is_ordered)
         log_prior = torch.from_numpy(lesson.log_prior)
-        allowed = lattice_of(each.allowed, is_ordered=is_ordered)
+        allowed = lattice_of(each.space, is_ordered=is_ordered)
         encoded.append(_Encoded(reading, successes, allowed, log_prior, each.guide))
         if encoded[-1].edges > MOST_EDGES or encoded[-1].cells > BATCH_CELLS:
             return []
     return encoded
+
+
+@torch.no_grad()
+def _chance_of_success(model: ListenerModel, lessons: Sequence[_Encoded]) -> float:
+    """Say how often a trajectory that is drawn by the model's odds is a known success."""
+    return fmean(_log_probabilities(model, [each])[0].exp().sum().item() for each in lessons)
 
 
 def _log_probabilities(model: ListenerModel, batch: Sequence[_Encoded]) -> tuple[Tensor, Groups]:
@@ -165,17 +163,12 @@ def _log_probabilities(model: ListenerModel, batch: Sequence[_Encoded]) -> tuple
     return model(odds, [each.successes for each in batch]) - groups.spread(totals), groups
 
 
-def _loss(model: ListenerModel, batch: Sequence[_Encoded], *, is_guided: bool = False) -> Tensor:
+def _loss(model: ListenerModel, batch: Sequence[_Encoded], *, is_guided: bool) -> Tensor:
     log_prob, groups = _log_probabilities(model, batch)
     if is_guided:
         return -groups.sum(log_prob * torch.cat([each.guide for each in batch])).mean()
     weighted = log_prob + torch.cat([each.log_prior for each in batch])
     return -groups.logsumexp(weighted, torch.ones_like(weighted, dtype=torch.bool)).mean()
-
-
-@torch.no_grad()
-def _losses(model: ListenerModel, lessons: Sequence[_Encoded]) -> NDArray[np.float64]:
-    return np.array([_loss(model, [each]).item() for each in lessons])
 
 
 @torch.enable_grad()

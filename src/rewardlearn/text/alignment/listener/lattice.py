@@ -50,6 +50,13 @@ class Lattice:
             lattice = cls.of_each(paths, is_ordered=False)
         return cls(lattice.edges, np.unique(lattice.ends, axis=0))
 
+    @classmethod
+    def of_any(cls, actions: int, longest: int) -> Self:
+        """Do what `of_all` would, in order or not, for all paths of 1 to ``longest`` actions."""
+        level = np.zeros((3, actions), np.int64)
+        level[1] = np.arange(actions)
+        return cls([level] * longest, np.array([(1 + i, 0) for i in range(longest)]))
+
     @property
     def size(self) -> int:
         """The number of edges."""

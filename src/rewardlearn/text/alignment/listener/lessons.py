@@ -1,25 +1,18 @@
-"""The contexts that a listener learns from, and how held-out ones judge it.
-
-A listener can learn a lucky shortcut as well as a meaning. So some contexts are held out, and it is
-kept only if it mostly succeeds on them, and more often than the alignment does.
-"""
+"""The contexts that a listener learns from, and the trajectories that their successes vie with."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from rewardlearn.core.task import Trajectory
-from rewardlearn.text.alignment.fitting import is_clear
-
-FEWEST_SUCCESSES = 0.5
-"""The chance of success that a trajectory must have, if it is drawn by a listener's odds."""
-
-LEAD = 0.01
-"""That chance must exceed the alignment's by so much, or rounding could decide a tie."""
+from rewardlearn.text.alignment.listener.lattice import Lattice
+from rewardlearn.text.alignment.listener.reading import LONGEST, as_paths
+from rewardlearn.text.rules import Path
 
 
 @dataclass(frozen=True)
@@ -28,45 +21,76 @@ class Lesson:
 
     Attributes:
         words: The context's words.
-        successes: Its successes.
+        successes: Its known successes.
+        failures: Some of its failures.
         log_prior: How far each success is believed beforehand, up to a constant.
         allowed: Lists all of its trajectories, or gives None if there are too many.
+        near_misses: Finds new failures, of which some are much like the successes that it is given.
         alignment: Gives the alignment's log-odds for some of its trajectories.
     """
 
     words: Sequence[str]
     successes: Sequence[Trajectory]
+    failures: Sequence[Trajectory]
     log_prior: NDArray[np.float32]
     allowed: Callable[[], Sequence[Trajectory] | None]
+    near_misses: Callable[[Sequence[Trajectory]], Sequence[Trajectory]]
     alignment: Callable[[Sequence[Trajectory]], NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
-class _Shares:
-    """A model's mean ``chance`` of success, and each context's log-share ``weighted`` by priors."""
+class Space:
+    """The paths that a context's successes are set against.
 
-    chance: float
-    weighted: NDArray[np.float64]
-
-
-def earns_its_place(log_probs: Sequence[Tensor], lessons: Sequence[Lesson]) -> bool:
-    """Set the ``log_probs`` that a listener gives to the successes against the alignment's.
-
-    It must succeed more often, and not by way of successes that are clearly less believable.
+    Attributes:
+        actions: The number of actions.
+        longest: The most actions in a path.
+        paths: The paths, or nothing to take any sequence of the actions for one.
     """
-    own = _shares([each.numpy() for each in log_probs], lessons)
-    if own.chance < FEWEST_SUCCESSES:
-        return False
-    other = _shares(list(map(_alignment_log_probabilities, lessons)), lessons)
-    return own.chance > other.chance + LEAD and not is_clear(other.weighted - own.weighted)
+
+    actions: int
+    longest: int
+    paths: tuple[Path, ...]
+
+    def lattice(self, *, is_ordered: bool) -> Lattice:
+        """Make the lattice that sums over the paths."""
+        every = sum(self.actions**length for length in range(1, self.longest + 1))
+        if len(self.paths) in (0, every):
+            return Lattice.of_any(self.actions, self.longest)
+        return Lattice.of_all(self.paths, is_ordered=is_ordered)
 
 
-def _shares(log_probs: Sequence[NDArray[np.float32]], lessons: Sequence[Lesson]) -> _Shares:
-    weighted = [own + each.log_prior for own, each in zip(log_probs, lessons, strict=True)]
-    chance = fmean(np.exp(own).sum() for own in log_probs)
-    return _Shares(chance, np.array([np.logaddexp.reduce(each) for each in weighted], np.float64))
+@dataclass(frozen=True)
+class Listed:
+    """A ``lesson``, with its ``actions``, and its ``successes`` and ``space`` in their numbers."""
+
+    lesson: Lesson
+    actions: Sequence[str]
+    successes: Sequence[Path]
+    space: Space
+
+    @cached_property
+    def guide(self) -> Tensor:
+        """The alignment's weight for each success, which both kinds of model use."""
+        lesson = self.lesson
+        return torch.from_numpy(lesson.log_prior + lesson.alignment(lesson.successes)).softmax(0)
 
 
-def _alignment_log_probabilities(lesson: Lesson) -> NDArray[np.float32]:
-    every = lesson.alignment(lesson.allowed() or ())
-    return np.asarray(lesson.alignment(lesson.successes) - np.logaddexp.reduce(every))
+def listed(lessons: Sequence[Lesson]) -> list[Listed]:
+    """Give each context its space, or give nothing if any trajectory is too long for a listener.
+
+    A context that cannot list its trajectories is taken to allow any sequence of the actions that
+    it is known to have. The listener must then learn by itself which of those are not legal.
+    """
+    found = []
+    spaces: dict[Space, Space] = {}  # most contexts can share one
+    for lesson in lessons:
+        allowed = lesson.allowed() or ()
+        known = [*(allowed or lesson.failures), *lesson.successes]
+        if (longest := max(map(len, known))) > LONGEST:
+            return []
+        actions, paths = as_paths(known)
+        space = Space(len(actions), longest, tuple(paths[: len(allowed)]))
+        successes = paths[-len(lesson.successes) :]
+        found.append(Listed(lesson, actions, successes, spaces.setdefault(space, space)))
+    return found

@@ -108,37 +108,66 @@ class ListenerModel(nn.Module):
         return (drawn.sum(2) / left.sum(2)).log().sum(1)
 
 
+@torch.inference_mode()
+def scores_by(
+    models: Sequence[ListenerModel],
+    vocabulary: Vocabulary,
+    words: Sequence[str],
+    trajectories: Sequence[Trajectory],
+) -> NDArray[np.float32]:
+    """Give the ``[M, N]`` scores of some trajectories of the context that has these ``words``."""
+    actions, paths = as_paths(trajectories)
+    reading = vocabulary.read(words, actions)
+    orders = {model.is_ordered for model in models}
+    candidates = {order: Candidates.of(reading, paths, is_ordered=order) for order in orders}
+    scores = [model(model.odds([reading]), [candidates[model.is_ordered]]) for model in models]
+    return torch.stack(scores).numpy()
+
+
+@dataclass(frozen=True)
 class Listener:
-    """The mean of some fitted ``models``, which share a ``vocabulary`` and a view of order."""
+    """Some fitted models, and how their scores are added to the alignment's.
 
-    def __init__(self, vocabulary: Vocabulary, models: Sequence[ListenerModel]) -> None:
-        self.vocabulary, self.models = vocabulary, models
+    Attributes:
+        vocabulary: What the models have weights for.
+        models: The models.
+        weights: What each one's scores are multiplied by.
+        alignment_weight: What the alignment's log-odds are multiplied by.
+    """
 
-    @torch.inference_mode()
+    vocabulary: Vocabulary
+    models: Sequence[ListenerModel]
+    weights: Sequence[float]
+    alignment_weight: float
+
     def __call__(
-        self, words: Sequence[str], trajectories: Sequence[Trajectory]
+        self,
+        words: Sequence[str],
+        trajectories: Sequence[Trajectory],
+        log_odds: NDArray[np.float32],
     ) -> NDArray[np.float32]:
-        """Score some trajectories of the context that has these ``words``."""
-        actions, paths = as_paths(trajectories)
-        reading = self.vocabulary.read(words, actions)
-        candidates = Candidates.of(reading, paths, is_ordered=self.models[0].is_ordered)
-        scores = [model(model.odds([reading]), [candidates]) for model in self.models]
-        return torch.stack(scores).mean(0).numpy()
+        """Score some trajectories, given their context's ``words`` and the alignment's odds."""
+        scores = scores_by(self.models, self.vocabulary, words, trajectories)
+        return np.array(self.weights, np.float32) @ scores + self.alignment_weight * log_odds
 
     def state(self) -> dict[str, Any]:
-        """Return what was learned, as lists and strings."""
+        """Return what was learned, as lists, numbers and strings."""
         return {
             "phrases": self.vocabulary.phrases,
             "actions": self.vocabulary.actions,
-            "is_ordered": self.models[0].is_ordered,
-            "parameters": list(map(stored_parameters, self.models)),
+            "models": [
+                {"is_ordered": model.is_ordered, "parameters": stored_parameters(model)}
+                for model in self.models
+            ],
+            "weights": list(self.weights),
+            "alignment_weight": self.alignment_weight,
         }
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
         """Rebuild a listener from its `state`."""
         vocabulary, models = Vocabulary(state["phrases"], state["actions"]), []
-        for parameters in state["parameters"]:
-            models.append(ListenerModel(vocabulary, is_ordered=state["is_ordered"]))
-            load_parameters(models[-1], parameters)
-        return cls(vocabulary, models)
+        for stored in state["models"]:
+            models.append(ListenerModel(vocabulary, is_ordered=stored["is_ordered"]))
+            load_parameters(models[-1], stored["parameters"])
+        return cls(vocabulary, models, state["weights"], state["alignment_weight"])
