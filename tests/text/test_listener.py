@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import zlib
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -136,7 +137,7 @@ def test_models_without_order_are_left_out_where_they_would_be_slow(monkeypatch)
     assert set(orders) == {True}
 
 
-def test_a_model_that_mostly_fails_gets_no_say(monkeypatch):
+def test_a_model_that_mostly_fails_gets_no_weight(monkeypatch):
     descend = fitting._descend
 
     def only_if_guided(model, lessons, schedule, guided_share, rng):
@@ -149,15 +150,68 @@ def test_a_model_that_mostly_fails_gets_no_say(monkeypatch):
     assert share_of_gold_first(features, Mirror()) > 0.9
 
 
-def test_it_learns_from_unlisted_trajectories_at_the_cost_of_a_few_more_failures():
-    class Unlisted(Mirror):
-        def trajectories_for_listener(self, context):
-            return None
+class Roomy(Mirror):
+    """Every other context allows far too many trajectories to list."""
 
-        def failures(self, context, successes, count, rng):
-            asked.append(context.id)
-            return super().failures(context, successes, count, rng)
+    max_length = 12
 
-    asked = []
-    assert share_of_gold_first(fitted(Unlisted()), Mirror()) > 0.95
-    assert len(asked) == 200 + fitting.HELD_OUT
+    def __init__(self):
+        super().__init__()
+        self.rejected = defaultdict(list)
+
+    def legal(self, context, prefix):
+        return self.actions if len(prefix) < 3 or int(context.id) % 2 else []
+
+    def failures(self, context, successes, count, rng):
+        self.rejected[context.id].append(super().failures(context, successes, count, rng))
+        return [*self.rejected[context.id][-1], ("M",) * 12]
+
+    def search(self, contexts):
+        short = [each for n in (1, 2, 3) for each in itertools.product(self.actions, repeat=n)]
+        return [[each for each in short if self.verify(context, each)] for context in contexts]
+
+
+@pytest.fixture(scope="module")
+def roomy():
+    task = Roomy()
+    return task, fitted(task)
+
+
+def test_it_learns_where_trajectories_are_too_many_to_list(roomy):
+    task, features = roomy
+    assert share_of_gold_first(features, task) > 0.95
+
+
+def test_only_held_out_contexts_without_a_list_are_asked_for_new_failures(roomy):
+    task, _ = roomy
+    again = {id: asked for id, asked in task.rejected.items() if len(asked) > 1}
+    assert 0 < len(again) < fitting.HELD_OUT
+    assert all(int(id) % 2 for id in again)
+
+
+def test_the_alignment_judges_in_full_what_the_listener_does_not_read(roomy):
+    task, features = roomy
+    context = TextContext("1", " then ".join(["the middle"] * 10))
+    rivals = [("M",) * 10, ("M",) * 8 + ("L", "R")]
+    alone = AlignmentFeatures(scale=1, token_cost=2)
+    alone.descriptions = Descriptions.of(task)
+    alone.load_state(features.state() | {"listener": None})
+    leads = [-np.diff(each(context, rivals)[:, 0]) for each in (features, alone)]
+    assert features.state()["listener"]["alignment_weight"] < 0.9
+    assert leads[0] == pytest.approx(leads[1], abs=1e-3)
+
+
+def test_without_a_list_or_failures_it_is_not_tried_and_costs_no_call():
+    task = Roomy()
+    assert fitted(task, steps=1, failures=0).state()["listener"] is None
+    assert not task.rejected
+
+
+def test_a_second_request_for_failures_makes_new_random_choices():
+    class AsksTwice(AlignmentFeatures):
+        def fit_with_failures(self, examples, failures, seed):
+            self.given = [failures(*examples[1], 20) for _ in range(2)]
+
+    task, features = Roomy(), AsksTwice()
+    Featurizer([features], task).fit(list(zip(task.calls, task.search(task.calls), strict=True)))
+    assert features.given[0] != features.given[1]

@@ -21,7 +21,10 @@ Examples = Sequence[tuple[ContextT, Sequence[Trajectory]]]
 """Contexts, each with its successes."""
 
 Failures = Callable[[ContextT, Sequence[Trajectory], int], Sequence[Trajectory]]
-"""Given a context, its successes and a count, returns up to that many rejected trajectories."""
+"""Given a context, its successes and a count, returns up to that many rejected trajectories.
+
+If it is asked again about a context, it makes new random choices.
+"""
 
 Draw = Callable[[Sequence[Any], int, int], Sequence[Sequence[Trajectory]]]
 """Given contexts, a count and a seed, samples that many trajectories for each context."""
@@ -34,7 +37,7 @@ class Descriptions:
     Attributes:
         context: The task's ``describe_context``.
         trajectory: The task's ``describe``.
-        allowed: The task's ``trajectories_for_listener``, if it can list all that a context allows.
+        allowed: The task's ``trajectories_for_listener``, if it has that method.
     """
 
     context: Callable[[Any], str]
@@ -186,16 +189,20 @@ class Featurizer:
         ) -> Sequence[Trajectory]:
             if self._task is None:
                 return ()
-            return find_failures(self._task, context, successes, count, seed, draw)
+            own_seed = derive_seed(seed, asked[context.id]) if asked[context.id] else seed
+            asked[context.id] += 1
+            return find_failures(self._task, context, successes, count, own_seed, draw)
 
         def log_prior(context: Context, successes: Sequence[Trajectory]) -> Rows:
             rows: Rows = np.sum([each.log_prior(context, successes) for each in priors], axis=0)
             return rows
 
+        asked: Counter[str] = Counter()
         priors = [each for each in self.sets if each.is_prior]
         for features in priors:
             features.fit_prior(examples, self._task)
         for fit in (each.fit_with_failures for each in self.sets if not each.is_prior):
+            asked.clear()  # what one set is given does not depend on the others
             is_weighted = priors and "log_prior" in inspect.signature(fit).parameters
             fit(examples, failures, seed, **({"log_prior": log_prior} if is_weighted else {}))
         unbounded = ~self._columns(lambda each: each.bounded or each.is_log_odds or each.is_prior)

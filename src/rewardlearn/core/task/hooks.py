@@ -39,7 +39,7 @@ class ListsTrajectories(Protocol):
     """For the listener, which sets a context's successes against all else that it allows."""
 
     def trajectories_for_listener(self, context: Any) -> Sequence[Trajectory] | None:
-        """List every allowed trajectory, or give None if there are too many."""
+        """List every allowed trajectory, or give None if the listener must do without a list."""
 
 
 @runtime_checkable

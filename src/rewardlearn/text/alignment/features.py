@@ -25,6 +25,7 @@ from rewardlearn.text.alignment.half_precision import load_parameters, stored_pa
 from rewardlearn.text.alignment.listener.fitting import fit_listener
 from rewardlearn.text.alignment.listener.lessons import Lesson
 from rewardlearn.text.alignment.listener.model import Listener
+from rewardlearn.text.alignment.listener.reading import LONGEST
 from rewardlearn.text.alignment.model import AlignmentModel
 from rewardlearn.text.alignment.pairs import Example, Lexicon, Pairs, numbered
 
@@ -74,9 +75,9 @@ class AlignmentFeatures(FeatureSet[Any]):
             token. From few contexts it may then fall so low that padded successes score best.
         grammar: Whether to look for repeats, arguments and steps out of order. The fit then takes
             two to four times as long.
-        listener: Whether to try a model of the trajectory given the text too, if the task can list
-            its trajectories. Held-out contexts then decide how the feature mixes the two.
-            Trying it takes about as long as the rest of the fit.
+        listener: Whether to try a model of the trajectory given the text too, on a `TextTask`.
+            Held-out contexts then decide how the feature mixes the two. Trying it takes about as
+            long as the rest of the fit.
 
     Example:
         >>> from rewardlearn.core.features import Featurizer
@@ -123,7 +124,11 @@ class AlignmentFeatures(FeatureSet[Any]):
             return np.zeros((0, 1), np.float32)
         scores = self._log_odds(context, trajectories)
         if self._listener:
-            scores = self._listener(self._words(context), trajectories, scores)
+            # The listener reads only so far, and the alignment alone judges the rest.
+            heads = [each[:LONGEST] for each in trajectories]
+            is_cut = any(len(each) > LONGEST for each in trajectories)
+            of_heads = self._log_odds(context, heads) if is_cut else scores
+            scores = self._listener(self._words(context), heads, of_heads) + (scores - of_heads)
         return self.scale * scores[:, None]
 
     def slopes(

@@ -16,10 +16,10 @@ from rewardlearn.core.task import Trajectory
 from rewardlearn.progress import track
 from rewardlearn.text.alignment.fitting import Schedule, batch_size
 from rewardlearn.text.alignment.listener.lattice import Lattice, log_sums
-from rewardlearn.text.alignment.listener.lessons import Lesson, Listed, Space, listed
+from rewardlearn.text.alignment.listener.lessons import Lesson, Numbered, Space, in_numbers
 from rewardlearn.text.alignment.listener.model import Candidates, Listener, ListenerModel, scores_by
-from rewardlearn.text.alignment.listener.reading import Reading, Vocabulary
-from rewardlearn.text.alignment.listener.weighing import ALIGNMENT_WEIGHT, Opinions, weigh
+from rewardlearn.text.alignment.listener.reading import LONGEST, Reading, Vocabulary
+from rewardlearn.text.alignment.listener.weighing import ALIGNMENT_WEIGHT, ScoredContext, weigh
 
 FEWEST_CONTEXTS, MOST_CONTEXTS = 150, 1000
 """With fewer contexts no listener is tried, and no more are learned from."""
@@ -27,11 +27,11 @@ FEWEST_CONTEXTS, MOST_CONTEXTS = 150, 1000
 HELD_OUT = 50
 """So many of them take no part in the fit until it has been judged."""
 
-FEWEST_SUCCESSES = 0.5
-"""A model with a smaller chance of success on them has most likely learned only a shortcut."""
+LEAST_CHANCE = 0.5
+"""A model with a smaller chance of success on held-out contexts likely knows only a shortcut."""
 
 LEAD = 0.01
-"""They must take at least so much weight from the alignment, or rounding could decide a tie."""
+"""The listener must win so much weight from the alignment, or rounding could decide a tie."""
 
 GUIDED_SHARE = 1 / 3
 """The share of its steps in which a guided model imitates what the alignment prefers."""
@@ -77,41 +77,47 @@ def fit_listener(
 
     Two models take the words to name the actions in order, and two do not. One of each pair is
     guided by the alignment at first, and the other is free of that one's mistakes. Held-out
-    contexts weigh them and the alignment, and the models that get a say then learn from all.
+    contexts weigh them and the alignment, and the models that get a weight then learn from all.
     """
-    chosen = listed(lessons[:MOST_CONTEXTS]) if len(lessons) >= FEWEST_CONTEXTS else []
-    if not chosen:
+    numbered = in_numbers(lessons[:MOST_CONTEXTS]) if len(lessons) >= FEWEST_CONTEXTS else []
+    if not numbered:
         return None
-    words = [each.lesson.words for each in chosen]
-    vocabulary = Vocabulary.of(words, (each.actions for each in chosen))
+    words = [each.lesson.words for each in numbered]
+    vocabulary = Vocabulary.of(words, (each.actions for each in numbered))
     first_odds = NAMED_ACTIONS / fmean(
-        len(each.lesson.words) * len(each.actions) for each in chosen
+        len(each.lesson.words) * len(each.actions) for each in numbered
     )
-    encoded = {order: _encoded(chosen, vocabulary, is_ordered=order) for order in (True, False)}
+    encoded = {order: _encoded(numbered, vocabulary, is_ordered=order) for order in (True, False)}
     models = []
     for is_ordered, own in encoded.items():
         for guided_share in (0.0, GUIDED_SHARE) if own else ():
             model = ListenerModel(vocabulary, is_ordered=is_ordered, first_odds=first_odds)
             _descend(model, own[HELD_OUT:], schedule, guided_share, rng)
-            if _chance_of_success(model, own[:HELD_OUT]) >= FEWEST_SUCCESSES:
+            if _chance_of_success(model, own[:HELD_OUT]) >= LEAST_CHANCE:
                 models.append(model)
     if not models:
-        log.info("The listener is left out, since it does not succeed on held-out contexts")
+        log.info("The listener is left out, since no model of it succeeds on held-out contexts")
         return None
-    weights = weigh([_opinions(each, vocabulary, models) for each in lessons[:HELD_OUT]])
+    weights = weigh([_scored(each, vocabulary, models) for each in lessons[:HELD_OUT]])
     if weights[0] > ALIGNMENT_WEIGHT - LEAD:
         log.info("The listener is left out, since the alignment does as well on held-out contexts")
         return None
-    log.info("Held-out contexts give the listener %.0f%% of the say", 100 * weights[1:].sum())
-    # The side that has more say keeps its full strength.
-    beside, *own_weights = (weights / max(weights[0], weights[1:].sum())).tolist()
+    # The side that has more weight keeps its full strength.
+    alignment_weight, *own_weights = (weights / max(weights[0], weights[1:].sum())).tolist()
     kept = {model: weight for model, weight in zip(models, own_weights, strict=True) if weight}
+    log.info(
+        "Held-out contexts give the listener a weight of %.2f, and the alignment %.2f",
+        sum(own_weights),
+        alignment_weight,
+    )
     for model in kept:
         _descend(model, encoded[model.is_ordered], schedule.share(1 / 3), 0.0, rng)
-    return Listener(vocabulary, list(kept), list(kept.values()), beside)
+    return Listener(vocabulary, list(kept), list(kept.values()), alignment_weight)
 
 
-def _opinions(lesson: Lesson, vocabulary: Vocabulary, models: Sequence[ListenerModel]) -> Opinions:
+def _scored(
+    lesson: Lesson, vocabulary: Vocabulary, models: Sequence[ListenerModel]
+) -> ScoredContext:
     """Score a context's successes and failures: by the alignment, and by each of the ``models``.
 
     If the failures cannot all be listed, new ones are sought around each model's favourite success.
@@ -125,17 +131,19 @@ def _opinions(lesson: Lesson, vocabulary: Vocabulary, models: Sequence[ListenerM
     others = lesson.allowed()
     if not others:
         favourites = (scores(lesson.successes) + lesson.log_prior).argmax(1)
-        others = lesson.near_misses([lesson.successes[i] for i in favourites])
+        found = lesson.near_misses([lesson.successes[i] for i in favourites])
+        known = set(lesson.failures)
+        others = [each for each in found if each not in known and len(each) <= LONGEST]
     every = list(dict.fromkeys([*lesson.successes, *others]))
-    return Opinions(scores(every), len(set(lesson.successes)))
+    return ScoredContext(scores(every), len(set(lesson.successes)))
 
 
 def _encoded(
-    chosen: Sequence[Listed], vocabulary: Vocabulary, *, is_ordered: bool
+    numbered: Sequence[Numbered], vocabulary: Vocabulary, *, is_ordered: bool
 ) -> list[_Encoded]:
     """Encode all contexts, or none if any of them would be too slow to learn from."""
     lattice_of, encoded = cache(Space.lattice), []
-    for each in chosen:
+    for each in numbered:
         lesson = each.lesson
         reading = vocabulary.read(lesson.words, each.actions)
         successes = Candidates.of(reading, each.successes, is_ordered=is_ordered)

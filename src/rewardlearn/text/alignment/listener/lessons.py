@@ -1,8 +1,10 @@
-"""The contexts that a listener learns from, and the trajectories that their successes vie with."""
+"""The contexts that a listener learns from, and what their successes are set against."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -13,6 +15,11 @@ from rewardlearn.core.task import Trajectory
 from rewardlearn.text.alignment.listener.lattice import Lattice
 from rewardlearn.text.alignment.listener.reading import LONGEST, as_paths
 from rewardlearn.text.rules import Path
+
+FEWEST_FAILURES = 16
+"""With fewer failures in a context that has no list, too many of its actions would be unknown."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,25 +50,25 @@ class Space:
     """The paths that a context's successes are set against.
 
     Attributes:
-        actions: The number of actions.
+        action_count: The number of actions.
         longest: The most actions in a path.
-        paths: The paths, or nothing to take any sequence of the actions for one.
+        paths: The paths, or None if any sequence of the actions is one.
     """
 
-    actions: int
+    action_count: int
     longest: int
-    paths: tuple[Path, ...]
+    paths: tuple[Path, ...] | None
 
     def lattice(self, *, is_ordered: bool) -> Lattice:
         """Make the lattice that sums over the paths."""
-        every = sum(self.actions**length for length in range(1, self.longest + 1))
-        if len(self.paths) in (0, every):
-            return Lattice.of_any(self.actions, self.longest)
+        every = sum(self.action_count**length for length in range(1, self.longest + 1))
+        if self.paths is None or len(self.paths) == every:
+            return Lattice.of_any(self.action_count, self.longest)
         return Lattice.of_all(self.paths, is_ordered=is_ordered)
 
 
 @dataclass(frozen=True)
-class Listed:
+class Numbered:
     """A ``lesson``, with its ``actions``, and its ``successes`` and ``space`` in their numbers."""
 
     lesson: Lesson
@@ -76,8 +83,8 @@ class Listed:
         return torch.from_numpy(lesson.log_prior + lesson.alignment(lesson.successes)).softmax(0)
 
 
-def listed(lessons: Sequence[Lesson]) -> list[Listed]:
-    """Give each context its space, or give nothing if any trajectory is too long for a listener.
+def in_numbers(lessons: Sequence[Lesson]) -> list[Numbered]:
+    """Give each context its space, or give nothing if the task does not suit a listener.
 
     A context that cannot list its trajectories is taken to allow any sequence of the actions that
     it is known to have. The listener must then learn by itself which of those are not legal.
@@ -86,11 +93,17 @@ def listed(lessons: Sequence[Lesson]) -> list[Listed]:
     spaces: dict[Space, Space] = {}  # most contexts can share one
     for lesson in lessons:
         allowed = lesson.allowed() or ()
-        known = [*(allowed or lesson.failures), *lesson.successes]
+        failures = [each for each in lesson.failures if len(each) <= LONGEST]
+        known = [*(allowed or failures), *lesson.successes]
         if (longest := max(map(len, known))) > LONGEST:
+            log.info("No listener is tried, since trajectories have over %s actions", LONGEST)
             return []
         actions, paths = as_paths(known)
-        space = Space(len(actions), longest, tuple(paths[: len(allowed)]))
+        space = Space(len(actions), longest, tuple(paths[: len(allowed)]) or None)
         successes = paths[-len(lesson.successes) :]
-        found.append(Listed(lesson, actions, successes, spaces.setdefault(space, space)))
+        found.append(Numbered(lesson, actions, successes, spaces.setdefault(space, space)))
+    known_failures = [len(each.lesson.failures) for each in found if each.space.paths is None]
+    if known_failures and fmean(known_failures) < FEWEST_FAILURES:
+        log.info("No listener is tried, since too few failures are known")
+        return []
     return found

@@ -68,7 +68,7 @@ def as_paths(trajectories: Sequence[Trajectory]) -> tuple[list[str], list[Path]]
     """
     numbers: dict[object, int] = {}
     paths = [
-        tuple([numbers.setdefault(action, len(numbers)) for action in each[:LONGEST]])
+        tuple([numbers.setdefault(action, len(numbers)) for action in each])
         for each in trajectories
     ]
     return list(map(str, numbers)), paths

@@ -1,4 +1,4 @@
-"""Decide on held-out contexts how much say the alignment and each of the listener's models get.
+"""Decide on held-out contexts what weights the alignment and the listener's models get.
 
 A model can learn a lucky shortcut as well as a meaning, and which one does so differs from task to
 task. So their scores are added up, with the weights that give held-out successes the largest share
@@ -26,26 +26,26 @@ LEAST_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
-class Opinions:
-    """What ``M`` models make of ``N`` trajectories of one context.
+class ScoredContext:
+    """The scores that ``M`` models give to ``N`` trajectories of one context.
 
     Attributes:
         scores: ``[M, N]`` their log-odds for its ``S`` successes, and then for its failures.
-        successes: ``S``.
+        success_count: The number ``S``.
     """
 
     scores: Floats
-    successes: int
+    success_count: int
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """Give minus the logarithm of the successes' share under ``weights``, and its gradient."""
-        mixed, count = weights @ self.scores, self.successes
+        mixed, count = weights @ self.scores, self.success_count
         every, passing = np.logaddexp.reduce(mixed), np.logaddexp.reduce(mixed[:count])
         slopes = self.scores @ np.exp(mixed - every)
         return every - passing, slopes - self.scores[:, :count] @ np.exp(mixed[:count] - passing)
 
 
-def weigh(held_out: Sequence[Opinions]) -> Floats:
+def weigh(held_out: Sequence[ScoredContext]) -> Floats:
     """Find the ``[M]`` weights, of which the alignment's is the first. They add up to one."""
     from scipy.optimize import LinearConstraint, minimize  # slow to import
 
