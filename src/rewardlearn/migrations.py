@@ -84,7 +84,7 @@ _MOVED = {
 """How a ``module:object`` began, and how it begins today."""
 
 _IMPLIED_ARGUMENTS: dict[tuple[str, str], Record] = {
-    ("features", "alignment"): {"grammar": False, "listener": False},
+    ("features", "alignment"): {"grammar": False, "listener": False, "guard_padding": False},
     ("features", "scan_shape"): {"pairs": False},
     ("policy", "hf"): {
         "chat_template_kwargs": None,

@@ -12,7 +12,8 @@ from rewardlearn.core.features import Descriptions, Featurizer
 from rewardlearn.tasks.maze.task import MazeTask
 from rewardlearn.testing import check_features
 from rewardlearn.text.alignment.grammar import Grammar
-from rewardlearn.text.alignment.model import FLOOR, REACH, AlignmentModel
+from rewardlearn.text.alignment.model import FLOOR, REACH, AlignmentModel, Design
+from rewardlearn.text.alignment.padding.margins import Margins
 from rewardlearn.text.alignment.pairs import Lexicon, Pairs
 from tests.text.tasks import Calls, Coins, FewCoins
 
@@ -47,13 +48,24 @@ def sum_over_alignments(model, lexicon, words, tokens):
         before = cues[0, ids[j - 1]] if j else 0
         return before + (cues[1, ids[j + 1]] if j + 1 < len(ids) else 0)
 
+    def filler_lift(j, written):
+        """A word of a margin is weighed given the margin's words that are nearer to the end."""
+        is_opening = not written or j < written[0]
+        side = "opening" if is_opening else "closing" if j > written[-1] else None
+        if not model.margins or side not in model.margins.sides:
+            return lifts[-1, ids[j]]
+        tables = (model.margins.tables[1 - is_opening] + model.filler_table).exp()
+        kinds = tables / (tables @ model.frequencies)[:, None]
+        outer = kinds[:, ids[:j] if is_opening else ids[j + 1 :]].prod(1)
+        return outer @ kinds[:, ids[j]] / outer.sum()
+
     total = 0
     for alignment in itertools.product([None, *range(len(rows))], repeat=len(words)):
-        chance, at = 1, None
+        chance, at, written = 1, None, [j for j, i in enumerate(alignment) if i is not None]
         for j, i in enumerate(alignment):
             filler = (model.filler + cue(model.filler_cues, j)).sigmoid()
             if i is None:
-                chance *= filler * lifts[-1, ids[j]] + FLOOR
+                chance *= filler * filler_lift(j, written) + FLOOR
                 continue
             moves = (start if at is None else jumps[places - at + REACH]) * pull.exp()
             copies = (copy[i] + cue(model.copy_cues, j)).sigmoid()
@@ -66,10 +78,12 @@ def sum_over_alignments(model, lexicon, words, tokens):
     return math.log(total) + length.log_prob(count) - best.log_prob(count) - cost.sum()
 
 
+@pytest.mark.parametrize("margins", [(), ("closing",), ("opening", "closing")])
 @torch.no_grad()
-def test_the_score_is_the_sum_over_all_alignments_whatever_the_padding():
+def test_the_score_is_the_sum_over_all_alignments_whatever_the_padding(margins):
     lexicon = Lexicon(["a", "b", "c"], ["a", "x", "y"], [0, 5, 3, 2], 0)
-    model, generator = AlignmentModel(lexicon), torch.Generator().manual_seed(0)
+    model = AlignmentModel(lexicon, Design(margins=Margins(lexicon, margins) if margins else None))
+    generator = torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         parameter.copy_(0.7 * torch.randn(parameter.shape, generator=generator))
     cases = [("abca", ["xay", "y"]), ("cb", ["ax"])]

@@ -16,7 +16,7 @@ from rewardlearn.text.alignment.cases import Case
 from rewardlearn.text.alignment.cues import find_cues
 from rewardlearn.text.alignment.fitting import Schedule
 from rewardlearn.text.alignment.grammar import Grammar, actions_in, kept_whole
-from rewardlearn.text.alignment.model import AlignmentModel
+from rewardlearn.text.alignment.model import AlignmentModel, Design
 from rewardlearn.text.alignment.pairs import Lexicon, Pairs
 from rewardlearn.text.alignment.repeats import foldings
 from rewardlearn.text.alignment.swaps import MARKS, Swap, orders
@@ -154,7 +154,7 @@ def test_the_orders_are_those_in_which_no_step_moves_further_than_one_place(leng
 @torch.no_grad()
 def test_a_score_is_the_sum_over_its_readings_whatever_else_is_in_the_batch():
     lexicon = Lexicon(["p", "q", "zo"], ["a", "b", "x 2", *MARKS.values()], [0, 5, 3, 2], 0)
-    model, generator = AlignmentModel(lexicon), torch.Generator().manual_seed(0)
+    model, generator = AlignmentModel(lexicon, Design()), torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         parameter.copy_(0.7 * torch.randn(parameter.shape, generator=generator))
     grammar = Grammar(folds=True, cues=("zo",), swaps=(Swap(1, 1, "between"),))

@@ -12,7 +12,7 @@ from rewardlearn import AlignmentFeatures, TextContext, TextTask
 from rewardlearn.core.features import Featurizer
 from rewardlearn.testing import check_reward
 from rewardlearn.text.alignment.grammar import Grammar
-from rewardlearn.text.alignment.model import AlignmentModel
+from rewardlearn.text.alignment.model import AlignmentModel, Design
 from rewardlearn.text.alignment.pairs import Lexicon
 from rewardlearn.text.alignment.reward import AlignmentReward
 from rewardlearn.text.alignment.swaps import MARKS, Swap
@@ -62,7 +62,7 @@ def test_the_meta_gradient_changes_the_alignment_and_failures_do_not(tmp_path, m
 @torch.no_grad()
 def test_the_slopes_are_the_derivatives_of_the_score():
     lexicon = Lexicon(["p", "q", "zo"], ["a", "b", *MARKS.values()], [0, 5, 3, 2], 0)
-    model, generator = AlignmentModel(lexicon), torch.Generator().manual_seed(0)
+    model, generator = AlignmentModel(lexicon, Design()), torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         parameter.copy_(0.7 * torch.randn(parameter.shape, generator=generator))
     features = AlignmentFeatures(scale=1)

@@ -12,7 +12,7 @@ import numpy as np
 from rewardlearn.text.alignment import fitting
 from rewardlearn.text.alignment.cases import Fit
 from rewardlearn.text.alignment.fitting import Schedule
-from rewardlearn.text.alignment.model import ORDERLINESS, REACH, AlignmentModel
+from rewardlearn.text.alignment.model import ORDERLINESS, REACH, AlignmentModel, Design
 from rewardlearn.text.alignment.pairs import Lexicon
 from rewardlearn.text.tokens import tokenize
 
@@ -54,7 +54,7 @@ def in_any_order(plain: Fit, best: Fit, schedule: Schedule, rng: np.random.Gener
 
 def _attempt(plain: Fit, schedule: Schedule, alike_share: float, rng: np.random.Generator) -> Fit:
     """Learn what the words mean, then how the pointer moves, and last each token's own traits."""
-    model, contrasts = _without_order(plain.model.lexicon, plain.model.token_cost), plain.contrasts
+    model, contrasts = _without_order(plain.model.lexicon, plain.model.design), plain.contrasts
     fitting.descend(model, model.word_parameters(), contrasts, schedule.share(MEANINGS_SHARE), rng)
     model = model.extended((), FAINT_ORDER)
     shared = [each for each in model.parameters() if each not in {model.traits, model.filler_cues}]
@@ -64,9 +64,9 @@ def _attempt(plain: Fit, schedule: Schedule, alike_share: float, rng: np.random.
     return replace(plain, model=model)
 
 
-def _without_order(lexicon: Lexicon, token_cost: float | None) -> AlignmentModel:
+def _without_order(lexicon: Lexicon, design: Design) -> AlignmentModel:
     """Make the first model. Its table also has the words that tokens spell, lest copying fade."""
-    model = fitting.unfitted(lexicon, token_cost).extended((), orderliness=0)
+    model = fitting.unfitted(lexicon, design).extended((), orderliness=0)
     for token in lexicon.tokens:
         model.let_write([token], [word for word in tokenize(token) if word in lexicon.words])
     return model

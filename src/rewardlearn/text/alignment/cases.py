@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from rewardlearn.text.alignment import fitting
 from rewardlearn.text.alignment.fitting import Contrast
 from rewardlearn.text.alignment.grammar import Grammar
 from rewardlearn.text.alignment.model import AlignmentModel
-from rewardlearn.text.alignment.pairs import Lexicon
+from rewardlearn.text.alignment.pairs import Indices, Lexicon
 from rewardlearn.text.alignment.repeats import Folding, foldings
 
 BEST_SUCCESSES = 6
@@ -33,6 +34,12 @@ class Case:
     texts: Sequence[str]
     successes: int
     log_prior: ArrayLike = 0.0
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "Case":
+        """Keep some of the trajectories."""
+        kept = is_kept[: self.successes]
+        log_prior = np.broadcast_to(self.log_prior, self.successes)[kept]
+        return Case(self.words, list(compress(self.texts, is_kept)), int(kept.sum()), log_prior)
 
     def contrast(self, grammar: Grammar, lexicon: Lexicon) -> Contrast:
         """Encode the case for a fit."""
@@ -56,15 +63,18 @@ class Fit:
     @cached_property
     def best_successes(self) -> list[list[str]]:
         """Each context's `BEST_SUCCESSES` best successes, the best first."""
+        return [
+            [case.texts[i] for i in ranking[:BEST_SUCCESSES]]
+            for case, ranking in zip(self.cases, self.rankings, strict=True)
+        ]
+
+    @cached_property
+    def rankings(self) -> list[Indices]:
+        """The positions of each context's successes, from the best to the worst."""
         scores = fitting.scores_of(self.model, self.contrasts, only_successes=True)
         return [
-            [
-                case.texts[i]
-                for i in np.argsort(-own - each.log_prior[: len(own)], kind="stable")[
-                    :BEST_SUCCESSES
-                ]
-            ]
-            for case, each, own in zip(self.cases, self.contrasts, scores, strict=True)
+            np.argsort(-own - each.log_prior[: len(own)], kind="stable")
+            for each, own in zip(self.contrasts, scores, strict=True)
         ]
 
     def best_foldings(self) -> list[Folding]:

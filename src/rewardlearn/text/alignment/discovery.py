@@ -16,7 +16,8 @@ from rewardlearn.text.alignment.cues import find_cues
 from rewardlearn.text.alignment.disorder import with_swaps
 from rewardlearn.text.alignment.fitting import Schedule
 from rewardlearn.text.alignment.grammar import Grammar, actions_in, kept_whole
-from rewardlearn.text.alignment.model import REACH, AlignmentModel
+from rewardlearn.text.alignment.model import REACH, AlignmentModel, Design
+from rewardlearn.text.alignment.padding.margins import Margins, sides_with_filler
 from rewardlearn.text.alignment.pairs import Lexicon, frequent
 from rewardlearn.text.alignment.repeats import phrases_of
 from rewardlearn.text.alignment.swaps import MARKS
@@ -33,19 +34,31 @@ LEFT_TO_GAIN = 0.1
 HANDICAP = 1.25
 """The trial of arguments has had fewer steps, so its loss may be so many times the plain one's."""
 
+MARGIN_STEPS, MARGIN_HASTE = 20, 3
+"""The margins' own first steps, and what the learning rate is multiplied by in those."""
+
 RIGID_FILLER, RIGID_STAY = -2.0, 1.0
 """A rigid folded model's logit of filler, and what it adds to the logit of staying on a block."""
 
 
 def fit_plain(
-    cases: Sequence[Case], schedule: Schedule, token_cost: float | None, rng: np.random.Generator
+    cases: Sequence[Case],
+    schedule: Schedule,
+    token_cost: float | None,
+    rng: np.random.Generator,
+    *,
+    tries_margins: bool = False,
 ) -> Fit:
     """Fit the model that reads each trajectory as it stands."""
     grammar = Grammar(whole=kept_whole(actions_in(each.texts for each in cases)))
     tokens = (chain.from_iterable(map(grammar.tokens, each.texts)) for each in cases)
     lexicon = Lexicon.of([each.words for each in cases], tokens)
     contrasts = [each.contrast(grammar, lexicon) for each in cases]
-    model = fitting.fit_alignment(lexicon, contrasts, schedule, token_cost, rng)
+    design = Design(token_cost)
+    if tries_margins:
+        blank = Fit(grammar, fitting.unfitted(lexicon, design), cases, contrasts)
+        design = _with_margins(blank, schedule, rng)
+    model = fitting.fit_alignment(lexicon, contrasts, schedule, design, rng)
     return Fit(grammar, model, cases, contrasts)
 
 
@@ -60,6 +73,18 @@ def grow(plain: Fit, schedule: Schedule, rng: np.random.Generator) -> Fit:
     if grammar == plain.grammar:
         return plain
     return _freely(_extended(trial.model, grammar, plain.cases), schedule.share(2 / 3), rng)
+
+
+def _with_margins(blank: Fit, schedule: Schedule, rng: np.random.Generator) -> Design:
+    """Add margins if the texts need any. They learn first, or tokens would take their words."""
+    lexicon, design, cases = blank.model.lexicon, blank.model.design, blank.cases
+    successes = [list(map(blank.grammar.tokens, each.texts[: each.successes])) for each in cases]
+    if not (sides := sides_with_filler([each.words for each in cases], successes)):
+        return design
+    margins = blank.model.margins = Margins(lexicon, sides)
+    first = Schedule(min(MARGIN_STEPS, schedule.steps), MARGIN_HASTE * schedule.lr, contrast=0.0)
+    fitting.descend(blank.model, margins.parameters(), blank.contrasts, first, rng)
+    return replace(design, margins=margins)
 
 
 def _with_arguments(plain: Fit, schedule: Schedule, rng: np.random.Generator) -> Fit:
@@ -97,7 +122,7 @@ def _fit_folded(
     """
     schedule = replace(schedule.share(1 / 4), guards_cues=True)
     gentle = replace(schedule, contrast=min(schedule.contrast, FOLDED_CONTRAST))
-    fresh = AlignmentModel(trial.model.lexicon, trial.model.token_cost)
+    fresh = AlignmentModel(trial.model.lexicon, trial.model.design)
     fit = _rigidly(_extended(fresh, replace(trial.grammar, folds=True), trial.cases), gentle, rng)
     grammar = replace(fit.grammar, phrases=phrases_of(fit.best_foldings()))
     fit = _rigidly(_extended(fit.model, grammar, trial.cases), gentle.share(0.4), rng)

@@ -17,7 +17,7 @@ from rewardlearn.core.task import Context, Trajectory
 from rewardlearn.errors import InputError, TrainingError, check_range
 from rewardlearn.progress import track
 from rewardlearn.text.alignment.any_order import in_any_order
-from rewardlearn.text.alignment.cases import Case
+from rewardlearn.text.alignment.cases import Case, Fit
 from rewardlearn.text.alignment.discovery import fit_plain, grow
 from rewardlearn.text.alignment.fitting import Schedule
 from rewardlearn.text.alignment.grammar import Grammar, context_words
@@ -26,7 +26,13 @@ from rewardlearn.text.alignment.listener.fitting import fit_listener
 from rewardlearn.text.alignment.listener.lessons import Lesson
 from rewardlearn.text.alignment.listener.model import Listener
 from rewardlearn.text.alignment.listener.reading import LONGEST
-from rewardlearn.text.alignment.model import AlignmentModel
+from rewardlearn.text.alignment.model import AlignmentModel, Design
+from rewardlearn.text.alignment.padding.margins import Margins
+from rewardlearn.text.alignment.padding.unnoticed import (
+    PADDING_COST,
+    count_padding,
+    padding_actions,
+)
 from rewardlearn.text.alignment.pairs import Example, Lexicon, Pairs, numbered
 
 SCORED_AT_ONCE, CELLS_AT_ONCE = 512, 4_000_000
@@ -78,6 +84,8 @@ class AlignmentFeatures(FeatureSet[Any]):
         listener: Whether to try a model of the trajectory given the text too, on a `TextTask`.
             Held-out contexts then decide how the feature mixes the two. Trying it takes about as
             long as the rest of the fit.
+        guard_padding: Whether to keep the fit from explaining filler, such as a greeting, by
+            actions that do no harm, on a `TextTask`.
 
     Example:
         >>> from rewardlearn.core.features import Featurizer
@@ -105,6 +113,7 @@ class AlignmentFeatures(FeatureSet[Any]):
         token_cost: float | None = None,
         grammar: bool = True,
         listener: bool = True,
+        guard_padding: bool = True,
     ) -> None:
         check_range("steps", steps, 0)
         check_range("lr", lr, 0)
@@ -115,9 +124,10 @@ class AlignmentFeatures(FeatureSet[Any]):
         check_range("token_cost", token_cost or 0, 0)
         self.steps, self.lr, self.contrast, self.scale = steps, lr, contrast, scale
         self.failures, self.contexts, self.token_cost = failures, contexts, token_cost
-        self.grammar, self.tries_listener = grammar, listener
+        self.grammar, self.tries_listener, self.guard_padding = grammar, listener, guard_padding
         self._listener: Listener | None = None
-        self._adopt(Grammar(), AlignmentModel(Lexicon([], [], [0], 0), token_cost))
+        self._padding: list[str] = []
+        self._adopt(Grammar(), AlignmentModel(Lexicon([], [], [0], 0), Design(token_cost)))
 
     def __call__(self, context: Context, trajectories: Sequence[Trajectory]) -> NDArray[np.float32]:
         if not trajectories:
@@ -182,12 +192,23 @@ class AlignmentFeatures(FeatureSet[Any]):
             prior = log_prior(context, successes) if log_prior else 0.0
             cases.append(Case(self._words(context), texts, len(successes), prior))
         schedule, rng = Schedule(self.steps, self.lr, self.contrast), np.random.default_rng(seed)
-        fit = fit_plain(cases, schedule, self.token_cost, rng)
-        if self.grammar:
-            fit = in_any_order(fit, grow(fit, schedule, rng), schedule, rng)
+        allowed = self._describer().allowed  # only a TextTask has this
+        is_guarded = self.guard_padding and allowed is not None
+        fit = self._fitted(cases, schedule, rng, tries_margins=is_guarded)
+        self._listener, self._padding = None, []
+        if is_guarded:
+            found = [successes for _, successes in solved]
+            best = [own[ranking[0]] for own, ranking in zip(found, fit.rankings, strict=True)]
+            self._padding = padding_actions(best, found, rejections)
+        if self._padding:  # this fit cannot explain the filler in any other way, so start afresh
+            unpadded = [
+                case.only(count_padding([*successes, *rejected], self._padding) == 0)
+                for case, successes, rejected in zip(cases, found, rejections, strict=True)
+            ]
+            unpadded = [each for each in unpadded if each.successes] or cases
+            fit = self._fitted(unpadded, schedule, rng, tries_margins=True)
         self._adopt(fit.grammar, fit.model)
-        self._listener = None
-        if self.tries_listener and (allowed := self._describer().allowed):
+        if self.tries_listener and allowed:
             lessons = [
                 Lesson(
                     case.words,
@@ -214,16 +235,31 @@ class AlignmentFeatures(FeatureSet[Any]):
             "counts": lexicon.counts,
             "rare_words": lexicon.rare_words,
             "grammar": self._grammar.state(),
+            "margins": self._model.margins.sides if self._model.margins else [],
+            "padding": self._padding,
             "parameters": stored_parameters(self._model),
             "listener": self._listener.state() if self._listener else None,
         }
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         lexicon = Lexicon(state["words"], state["tokens"], state["counts"], state["rare_words"])
-        model = AlignmentModel(lexicon, self.token_cost)
+        margins = Margins(lexicon, state["margins"]) if state.get("margins") else None
+        model = AlignmentModel(lexicon, Design(self.token_cost, margins))
         load_parameters(model, state["parameters"])
         self._listener = Listener.restore(state["listener"]) if state.get("listener") else None
+        self._padding = list(state.get("padding", ()))
         self._adopt(Grammar.restore(state.get("grammar", {})), model)
+
+    def _fitted(
+        self,
+        cases: Sequence[Case],
+        schedule: Schedule,
+        rng: np.random.Generator,
+        *,
+        tries_margins: bool,
+    ) -> Fit:
+        fit = fit_plain(cases, schedule, self.token_cost, rng, tries_margins=tries_margins)
+        return in_any_order(fit, grow(fit, schedule, rng), schedule, rng) if self.grammar else fit
 
     @torch.inference_mode()
     def _log_odds(
@@ -231,6 +267,8 @@ class AlignmentFeatures(FeatureSet[Any]):
     ) -> NDArray[np.float32]:
         parts = _in_parts(self._encode(context, trajectories))
         scores = torch.cat([self._model(each, self._lifts).total for each in parts])
+        if self._padding:
+            scores -= PADDING_COST * torch.from_numpy(count_padding(trajectories, self._padding))
         return np.asarray(scores, np.float32)
 
     def _wanted(self, successes: Sequence[Trajectory]) -> int:

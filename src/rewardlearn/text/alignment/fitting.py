@@ -21,7 +21,7 @@ from torch import Tensor
 
 from rewardlearn.core.groups import Groups
 from rewardlearn.progress import track
-from rewardlearn.text.alignment.model import AlignmentModel, Scores
+from rewardlearn.text.alignment.model import AlignmentModel, Design, Scores
 from rewardlearn.text.alignment.pairs import Example, Indices, Lexicon, Pairs
 from rewardlearn.text.alignment.spelling import namesakes
 
@@ -121,14 +121,12 @@ def alignment_losses(
     return contrast * missed.mean(), -(1 - contrast) * likelihood.mean()
 
 
-def unfitted(
-    lexicon: Lexicon, token_cost: float | None, *, backwards: bool = False
-) -> AlignmentModel:
+def unfitted(lexicon: Lexicon, design: Design, *, backwards: bool = False) -> AlignmentModel:
     """Make a model that knows only which words are spelt much like which tokens.
 
     Where the verifier cannot tell two actions apart, nothing else says which of them a word means.
     """
-    model = AlignmentModel(lexicon, token_cost, backwards=backwards)
+    model = AlignmentModel(lexicon, design, backwards=backwards)
     for token, words in namesakes(lexicon.tokens, lexicon.words).items():
         model.let_write([token], words)
     return model
@@ -138,7 +136,7 @@ def fit_alignment(
     lexicon: Lexicon,
     contrasts: Sequence[Contrast],
     schedule: Schedule,
-    token_cost: float | None,
+    design: Design,
     rng: np.random.Generator,
 ) -> AlignmentModel:
     """Learn what the words mean under a rigid order of the tokens, and then fit everything.
@@ -148,8 +146,8 @@ def fit_alignment(
     token in turn. They are taken twice, forwards and backwards, and the better model goes on.
     """
     first = replace(schedule, steps=min(RIGID_STEPS, schedule.steps // 2))
-    forwards = unfitted(lexicon, token_cost)
-    backwards = unfitted(lexicon, token_cost, backwards=True)
+    forwards = unfitted(lexicon, design)
+    backwards = unfitted(lexicon, design, backwards=True)
     for model in (backwards, forwards):
         descend(model, model.word_parameters(), contrasts, replace(first, contrast=1.0), rng)
     judged = contrasts[:JUDGED_CONTEXTS]

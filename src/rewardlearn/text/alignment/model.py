@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, normalize, one_hot, pad, softplus
 
+from rewardlearn.text.alignment.padding.margins import Margins
 from rewardlearn.text.alignment.pairs import Lexicon, Pairs
 from rewardlearn.text.alignment.repeats import ONCE, count_of
 from rewardlearn.text.alignment.swaps import MARKS
@@ -27,6 +28,19 @@ COUNT_COST = 0.5
 
 RESCALE_EVERY = 3
 """The forward algorithm's numbers stay within float32's range for this many words."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """What all the models of one fit have in common.
+
+    Attributes:
+        token_cost: The cost of every token, or None to learn each token's.
+        margins: What each model's margins start from, or None if it has none.
+    """
+
+    token_cost: float | None = None
+    margins: Margins | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class AlignmentModel(nn.Module):
     is either filler, or the pointer jumps and the token under it writes the word: from a learned
     table, or by copying itself. The chances of filler and of a copy depend on the neighbouring
     words, so that "call Ann" can differ from "skip Ann". The number of words is Poisson, and each
-    token adds to its mean.
+    token adds to its mean. Filler at the ends of the text may have tables of its own (`Margins`).
 
     To be exact, the pointer moves over the blocks of a reading (see `Grammar`), and a block
     writes by the product of its tokens' tables. A trajectory's chance is the sum over its readings.
@@ -63,7 +77,7 @@ class AlignmentModel(nn.Module):
 
     Args:
         lexicon: The words and tokens that have parameters of their own.
-        token_cost: The cost of every token, or None to learn each token's.
+        design: The tokens' cost, and the margins.
         backwards: Whether the pointer starts out moving from the last token to the first.
     """
 
@@ -71,11 +85,9 @@ class AlignmentModel(nn.Module):
     is_layout: Tensor
     counts: Tensor
 
-    def __init__(
-        self, lexicon: Lexicon, token_cost: float | None = None, *, backwards: bool = False
-    ) -> None:
+    def __init__(self, lexicon: Lexicon, design: Design, *, backwards: bool = False) -> None:
         super().__init__()
-        self.lexicon, self.token_cost = lexicon, token_cost
+        self.lexicon, self.design = lexicon, design
         self.register_buffer("frequencies", torch.from_numpy(lexicon.frequencies), persistent=False)
         # These marks stand for no action, but for a way of telling, whose cost is always learned.
         is_layout = [False, *(each in (ONCE, *MARKS.values()) for each in lexicon.tokens)]
@@ -99,6 +111,7 @@ class AlignmentModel(nn.Module):
         ends[0, int(backwards), 0] = ends[1, int(not backwards), 0] = ORDERLINESS
         # `ends` is where the pointer starts and stops, by distance from the first and last token.
         self.jumps, self.ends = nn.Parameter(jumps), nn.Parameter(ends)
+        self.margins = deepcopy(design.margins)
 
     @property
     def is_backwards(self) -> bool:
@@ -127,7 +140,7 @@ class AlignmentModel(nn.Module):
             only_meanings: Whether all else starts afresh too, apart from the table of words.
         """
         lexicon = self.lexicon.extended(tokens)
-        twin = AlignmentModel(lexicon, self.token_cost, backwards=self.is_backwards)
+        twin = AlignmentModel(lexicon, self.design, backwards=self.is_backwards)
         for (name, new), old in zip(twin.named_parameters(), self.parameters(), strict=True):
             if name in ("jumps", "ends"):
                 new.mul_(orderliness)
@@ -200,8 +213,8 @@ class AlignmentModel(nn.Module):
         copy, pull, words, cost = _take((self.shared_traits + self.traits).T, pairs.tokens)
         counts = self.counts[pairs.tokens]
         cost = torch.where(counts > 0, self.shared_traits[3], cost)
-        if self.token_cost is not None:
-            cost = torch.full_like(cost, self.token_cost)
+        if self.design.token_cost is not None:
+            cost = torch.full_like(cost, self.design.token_cost)
         # A mark's own cost stays above zero, or the fit would favour what few failures have.
         own = softplus(_take(self.traits[:, 3], pairs.tokens))
         cost = torch.where(
@@ -211,19 +224,29 @@ class AlignmentModel(nn.Module):
         return torch.stack([copy, pull.clamp(-4, 4).exp(), words.clamp(max=6).exp(), cost])
 
     def _emissions(self, pairs: Pairs, lifts: Tensor) -> tuple[Tensor, Tensor]:
-        """Weigh each word: ``[J, M, I]`` as written by a block, and ``[J, M, 1]`` as filler."""
+        """Weigh each word of each reading.
+
+        Returns:
+            ``[J, M, I]`` its weight as written by a block, and ``[3, J, M, 1]`` as filler: before
+            the first word that a block writes, after the last such word, and between those.
+        """
         before, after = (
             _take(torch.stack([self.filler_cues, self.copy_cues], 1), pairs.words) * pairs.present
         )
         cues = pad(before, (0, 0, 1, -1)) + pad(after, (0, 0, -1, 1))
         own_copy, pull, _, _ = self._traits(pairs)
         filler, copy = (self.filler + cues[0]).sigmoid(), (own_copy + cues[1]).sigmoid()
-        filled = torch.where(pairs.present > 0, filler * _take(lifts[-1], pairs.words) + FLOOR, 1)
+        as_filler = _take(lifts[-1], pairs.words)[None]
+        if self.margins:
+            at_ends = self.margins(pairs, self.filler_table, self.frequencies)
+            as_filler = torch.cat([at_ends, as_filler])
+        filled = torch.where(pairs.present > 0, filler * as_filler + FLOOR, 1)
         share = (1 - filler) * pairs.present * pull
         copied = _take(share * copy * pairs.copies, pairs.blocks).sum(1)
         recalled = _take(share * (1 - copy), pairs.blocks).sum(1)
         written = copied + recalled * self._block_lifts(pairs, lifts)
-        return _take(written, pairs.readings), _take(filled, _first_rows(pairs)[:, None])
+        fillers = _take(filled, _first_rows(pairs)[:, None]).expand(3, -1, -1, -1)
+        return _take(written, pairs.readings), fillers
 
     def _block_lifts(self, pairs: Pairs, lifts: Tensor) -> Tensor:
         """Return ``[J, B]`` the words' lifts under the product of each block's tokens' tables."""
@@ -255,15 +278,22 @@ class AlignmentModel(nn.Module):
         stop = stop / (stop * is_token).sum(1, keepdim=True) * pairs.lengths[:, None]
         leaving = 1 / (pull @ jumps.T)
 
-        # The forward algorithm. `waiting` is the chance that every word so far has been filler.
-        chance, waiting, scales = torch.zeros_like(pull), pull.new_ones(len(pull), 1), []
-        for j, (emission, filler) in enumerate(zip(emissions, fillers, strict=True), start=1):
+        # The forward algorithm. `waiting` is the chance that every word so far has been filler,
+        # and `done` is the chance that the pointer has stopped for good.
+        chance, waiting = torch.zeros_like(pull), pull.new_ones(len(pull), 1)
+        done, scales = torch.zeros_like(waiting), []
+        weights = zip(emissions, *fillers, strict=True)
+        for j, (emission, opening, closing, between) in enumerate(weights, start=1):
             arriving = torch.addmm(waiting * start, chance * leaving, jumps)
-            chance, waiting = torch.addcmul(chance * filler, arriving, emission), waiting * filler
+            chance, waiting = torch.addcmul(chance * between, arriving, emission), waiting * opening
+            if self.margins:
+                done = done * closing + (arriving * emission * stop).sum(1, keepdim=True)
             if j % RESCALE_EVERY == 0:
-                scales.append(chance.sum(1, keepdim=True) + waiting)
-                chance, waiting = chance / scales[-1], waiting / scales[-1]
-        scales.append((chance * stop).sum(1, keepdim=True) + waiting)
+                scales.append(chance.sum(1, keepdim=True) + waiting + done)
+                chance, waiting, done = chance / scales[-1], waiting / scales[-1], done / scales[-1]
+        if not self.margins:  # closing words are like other filler, so it need not stop earlier
+            done = (chance * stop).sum(1, keepdim=True)
+        scales.append(done + waiting)
 
         mean, seen = (
             self.base_words.exp() + words.sum(1),

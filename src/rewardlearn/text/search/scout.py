@@ -75,6 +75,7 @@ class Scout:
         with seeded(derive_seed("scout")):
             self._policy = TextPolicy(vocabulary, rules)
         self._optimizer = torch.optim.AdamW(self._policy.parameters(), LEARNING_RATE, fused=True)
+        # It is refitted in every round, so it does without grammar, margins and listener.
         self._reward = AlignmentFeatures(
             ALIGNMENT_STEPS, lr=0.15, scale=1.0, token_cost=TOKEN_COST, grammar=False
         )

@@ -1,0 +1,1 @@
+"""Keep the alignment from explaining filler by actions that the verifier lets pass."""
