@@ -43,6 +43,7 @@ def has_even_length(prompt, completion, answer):
 
 
 def as_rank(rank, port, jobs):
+    torch.set_num_threads(1)  # renews the pool after the fork, or loading threads race to do it
     os.environ.update(RANK=f"{rank}", LOCAL_RANK=f"{rank}", WORLD_SIZE="2")
     os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=f"{port}", GLOO_SOCKET_IFNAME="lo")
     for name, settings in jobs.items():
