@@ -11,12 +11,13 @@ The task and its data are model-written.
 import random
 from itertools import pairwise
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 Sheets = list[dict[str, int]]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 GROUPS = (
     {
         "BREEZE": ("a light breeze", "the windsock barely lifting", "a gentle wind"),
@@ -75,33 +76,18 @@ def colours(report: Trajectory, sheets: Sheets) -> list[str] | None:
     return ["green" if total < AMBER else "amber" if total < RED else "red" for total in totals]
 
 
-class AirfieldWeather(TextTask):
+class AirfieldWeather(DrawnTask):
     """Code a weather report, when only the risk colours of two flights are checked."""
 
     actions = tuple(PLACE)
     max_length = 4
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
         self._sheets: dict[str, Sheets] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"airfield_weather-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-                    self._sheets[contexts[-1].id] = draw_sheets(rng)
+        super().__init__("airfield_weather", seed, draw)
 
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+    def draw_check(self, context: TextContext, rng: random.Random) -> None:
+        self._sheets[context.id] = draw_sheets(rng)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[str]:
         return [code for code in PLACE if not prefix or PLACE[code] > PLACE[prefix[-1]]]

@@ -13,11 +13,12 @@ import functools
 import random
 from dataclasses import dataclass
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 SPARE_GRAMS = 600
 
 
@@ -74,31 +75,14 @@ def inspect(kit: Trajectory) -> tuple[frozenset[str], int]:
     return needs, sum(item.grams for item in items)
 
 
-class CampingKit(TextTask):
+class CampingKit(DrawnTask):
     """Pack a kit, when the check asks only that nothing vital is missing."""
 
     actions = tuple(SHELVES)
     max_length = 5
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"camping_kit-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+        super().__init__("camping_kit", seed, draw)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> Trajectory:
         return self.actions[self.actions.index(prefix[-1]) + 1 :] if prefix else self.actions

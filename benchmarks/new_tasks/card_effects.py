@@ -9,12 +9,13 @@ The task and its data are model-written.
 
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 Test = tuple[dict[str, int], list[str]]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 COUNTERS = ("life", "cards", "coins", "rival life", "rival cards", "rival coins")
 FULL_LIFE = 6
 EFFECTS = {
@@ -83,33 +84,18 @@ def play(script: Trajectory, test: Test) -> list[int]:
     return [table[counter] for counter in test[1]]
 
 
-class CardEffects(TextTask):
+class CardEffects(DrawnTask):
     """Script a card, when only two counters on one table are checked."""
 
     actions = tuple(EFFECTS)
     max_length = 4
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
         self._tests: dict[str, Test] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"card_effects-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-                    self._tests[contexts[-1].id] = draw_test(rng)
+        super().__init__("card_effects", seed, draw)
 
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+    def draw_check(self, context: TextContext, rng: random.Random) -> None:
+        self._tests[context.id] = draw_test(rng)
 
     def verify(self, context: TextContext, trajectory: Trajectory) -> bool:
         test = self._tests[context.id]

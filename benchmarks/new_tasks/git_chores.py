@@ -14,11 +14,12 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 MAX_LENGTH = 5
 
 
@@ -117,31 +118,14 @@ def draw(rng: random.Random) -> tuple[str, Trajectory]:
     return rng.choice(OPENINGS).format(rng.choice(TOPICS)) + body, commands
 
 
-class GitChores(TextTask):
+class GitChores(DrawnTask):
     """Run git for a developer, when only exit codes and the final prompt are checked."""
 
     actions = tuple(COMMANDS)
     max_length = MAX_LENGTH
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"git_chores-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+        super().__init__("git_chores", seed, draw)
 
     def verify(self, context: TextContext, trajectory: Trajectory) -> bool:
         actual, intended = run(tuple(trajectory)), run(self.gold(context))

@@ -11,11 +11,12 @@ The task and its data are model-written.
 import functools
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 TOLERANCE = 0.11
 BRIGHTNESS = {
     "argent": 0.95,
@@ -98,31 +99,14 @@ def thumbnail(blazon: Trajectory) -> tuple[float, ...]:
     return tuple(cells)
 
 
-class Heraldry(TextTask):
+class Heraldry(DrawnTask):
     """Blazon a shield, when only a grey thumbnail of it is checked."""
 
     actions = (*BRIGHTNESS, *BANDS, *CHARGES)
     max_length = 5
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"heraldry-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+        super().__init__("heraldry", seed, draw)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[str]:
         if len(prefix) % 2 == 0:

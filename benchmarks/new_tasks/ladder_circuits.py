@@ -10,12 +10,13 @@ The task and its data are model-written.
 import math
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 Bench = tuple[float, float, float]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 PARTS = {
     "R220": ("a 220 ohm resistor", "220 ohms", "a red-red-brown resistor"),
     "R1k": ("a 1k resistor", "one kilohm", "a brown-black-red resistor"),
@@ -75,33 +76,18 @@ def loss(ladder: Trajectory, bench: Bench) -> float | None:
     return 20 * math.log10(abs(volts + amps * source))
 
 
-class LadderCircuits(TextTask):
+class LadderCircuits(DrawnTask):
     """List a filter's parts, when only its level at one frequency is checked."""
 
     actions = (*PARTS, *WIRINGS)
     max_length = 6
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
         self._benches: dict[str, Bench] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"ladder_circuits-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-                    self._benches[contexts[-1].id] = draw_bench(rng)
+        super().__init__("ladder_circuits", seed, draw)
 
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+    def draw_check(self, context: TextContext, rng: random.Random) -> None:
+        self._benches[context.id] = draw_bench(rng)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[str]:
         return list(WIRINGS if len(prefix) % 2 else PARTS)

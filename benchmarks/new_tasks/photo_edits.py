@@ -13,11 +13,11 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
-
-SIZES = {"train": 400, "val": 100, "test": 200}
 
 
 @dataclass(frozen=True)
@@ -83,31 +83,14 @@ def export(steps: Trajectory) -> Header:
     return OPERATIONS[steps[-1]](export(steps[:-1])) if steps else Header()
 
 
-class PhotoEdits(TextTask):
+class PhotoEdits(DrawnTask):
     """Edit a photograph, when only the header of the result is checked."""
 
     actions = tuple(OPERATIONS)
     max_length = 4
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"photo_edits-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+        super().__init__("photo_edits", seed, draw)
 
     def verify(self, context: TextContext, trajectory: Trajectory) -> bool:
         return export(tuple(trajectory)) == export(self.gold(context))

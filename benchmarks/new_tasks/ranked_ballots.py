@@ -9,12 +9,13 @@ The task and its data are model-written.
 
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 RunOffs = list[tuple[str, str]]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 PROJECTS = {
     "library": ("the library", "the reading room", "more books"),
     "cycling": ("the cycle lanes", "bike paths"),
@@ -63,33 +64,18 @@ def votes(ballot: Trajectory, run_offs: RunOffs) -> list[str | None]:
     return [next((project for project in ballot if project in pair), None) for pair in run_offs]
 
 
-class RankedBallots(TextTask):
+class RankedBallots(DrawnTask):
     """Fill in a ballot, when only its votes in two run-offs are checked."""
 
     actions = tuple(PROJECTS)
     max_length = 4
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
         self._run_offs: dict[str, RunOffs] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"ranked_ballots-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-                    self._run_offs[contexts[-1].id] = draw_run_offs(rng)
+        super().__init__("ranked_ballots", seed, draw)
 
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+    def draw_check(self, context: TextContext, rng: random.Random) -> None:
+        self._run_offs[context.id] = draw_run_offs(rng)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[str]:
         return [project for project in PROJECTS if project not in prefix]

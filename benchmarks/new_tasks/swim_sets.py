@@ -9,11 +9,12 @@ The task and its data are model-written.
 
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[int | str, ...]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 DISTANCES = {
     50: ("50", "50 metres of", "two lengths of"),
     100: ("100", "100 metres of", "four lengths of"),
@@ -66,31 +67,14 @@ def summary(session: Trajectory) -> tuple[int, set[str]] | None:
     return metres, movements
 
 
-class SwimSets(TextTask):
+class SwimSets(DrawnTask):
     """Write out a session, when only its total distance and arm movements are checked."""
 
     actions = (*DISTANCES, *STROKES)
     max_length = 6
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"swim_sets-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+        super().__init__("swim_sets", seed, draw)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[int | str]:
         return list(STROKES if len(prefix) % 2 else DISTANCES)

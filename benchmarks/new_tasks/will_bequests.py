@@ -9,12 +9,13 @@ The task and its data are model-written.
 
 import random
 
-from rewardlearn import TextContext, TextTask
+from drawn import DrawnTask
+
+from rewardlearn import TextContext
 
 Trajectory = tuple[str, ...]
 Estate = dict[str, int]
 
-SIZES = {"train": 400, "val": 100, "test": 200}
 ASSETS = {
     "house": ("the house", "my home", "the cottage"),
     "savings": ("my savings", "the money in the bank", "my deposit account"),
@@ -85,33 +86,18 @@ def tax(schedule: Trajectory, estate: Estate) -> int | None:
     return due // 100
 
 
-class WillBequests(TextTask):
+class WillBequests(DrawnTask):
     """Draw up the gifts of a will, when only the tax on them is checked."""
 
     actions = (*ASSETS, *HEIRS)
     max_length = 4
 
     def __init__(self, seed: int = 0) -> None:
-        self._contexts: dict[str, list[TextContext]] = {}
-        self._gold: dict[str, Trajectory] = {}
         self._estates: dict[str, Estate] = {}
-        seen: set[str] = set()
-        for split, size in SIZES.items():
-            rng = random.Random(f"will_bequests-{seed}-{split}")
-            contexts = self._contexts[split] = []
-            while len(contexts) < size:
-                text, gold = draw(rng)
-                if text not in seen:
-                    seen.add(text)
-                    contexts.append(TextContext(f"{split}-{len(contexts)}", text))
-                    self._gold[contexts[-1].id] = gold
-                    self._estates[contexts[-1].id] = draw_estate(rng)
+        super().__init__("will_bequests", seed, draw)
 
-    def contexts(self, split: str) -> list[TextContext]:
-        return self._contexts[split]
-
-    def gold(self, context: TextContext) -> Trajectory:
-        return self._gold[context.id]
+    def draw_check(self, context: TextContext, rng: random.Random) -> None:
+        self._estates[context.id] = draw_estate(rng)
 
     def legal(self, context: TextContext, prefix: Trajectory) -> list[str]:
         return list(HEIRS) if len(prefix) % 2 else [each for each in ASSETS if each not in prefix]
